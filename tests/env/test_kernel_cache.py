@@ -3,6 +3,7 @@ import os
 import pickle
 import subprocess
 import sys
+import time
 import zlib
 
 import numba
@@ -18,21 +19,30 @@ from speedgaps_env._jit import kernel
 def total(n):
     return callee.part(n)
 
+@kernel
+def left_of(pair):
+    return pair.left
+
 def adding(offset):
     return kernel(lambda n: n + offset)
 """
 CALLEE = """
 import enum
+from collections import namedtuple
 import numpy as np
 from speedgaps_env._jit import inline
 
 OFFSET, TABLE = 100, np.array([10, 20])
+
+Pair = namedtuple("Pair", "left right")
+UNUSED = 5
 
 class Bonus(enum.IntEnum):
     USUAL = 0
 
 @inline
 def part(n, scale=1):
+    "A docstring."
     return OFFSET + scale * TABLE[n] + Bonus.USUAL.value + 1
 """
 
@@ -48,13 +58,13 @@ def run(tmp_path, monkeypatch):
     for name, source in {"__init__": "", "caller": CALLER, "callee": CALLEE}.items():
         (tmp_path / f"kernels/{name}.py").write_text(source)
 
-    def run(callee=CALLEE, then=CALLEE, pick=lambda module: module.total):
+    def run(callee=CALLEE, then=CALLEE, pick=lambda module: module.total, give=lambda module: 1):
         (tmp_path / "kernels/callee.py").write_text(callee)
-        cache._source_at_import.cache_clear()
-        function = pick(importlib.import_module("kernels.caller"))
+        module = importlib.import_module("kernels.caller")
+        function = pick(module)
         if then is not CALLEE:
             (tmp_path / "kernels/callee.py").write_text(then)
-        result = function(1)
+        result = function(give(module))
         del sys.modules["kernels"], sys.modules["kernels.caller"], sys.modules["kernels.callee"]
         return result, bool(function.stats.cache_misses)
 
@@ -79,6 +89,43 @@ def test_a_kernel_is_compiled_once(run):
 )
 def test_an_edit_to_a_callee_in_another_file_is_noticed(run, old, new, result):
     assert [run(), run(CALLEE.replace(old, new))] == [(121, True), (result, True)]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("A docstring.", "Another."),
+        ("UNUSED = 5", "UNUSED = 6"),
+        ("@inline", "\n# Moved.\n@inline"),
+    ],
+)
+def test_an_edit_that_a_kernel_does_not_depend_on_compiles_nothing(run, old, new):
+    assert [run(), run(CALLEE.replace(old, new))] == [(121, True), (121, False)]
+
+
+def test_swapped_fields_of_an_argument_are_noticed(run):
+    call = {"pick": lambda module: module.left_of, "give": lambda module: module.callee.Pair(1, 2)}
+    swapped = CALLEE.replace("left right", "right left")
+    assert [run(**call), run(swapped, **call)] == [(1, True), (2, True)]
+
+
+def test_only_the_latest_versions_of_a_kernel_are_kept(run, tmp_path):
+    edits = [CALLEE.replace("100", str(n)) for n in range(cache.KEPT_VERSIONS + 2)]
+    for edited in edits:
+        run(edited)
+    assert len([*tmp_path.rglob("total-*")]) == cache.KEPT_VERSIONS
+    assert [run(edits[-1])[1], run(edits[0])[1]] == [False, True]
+
+
+def test_a_file_that_is_out_of_use_is_deleted(run, tmp_path):
+    run()
+    long_ago = time.time() - (cache.KEPT_DAYS + 1) * 24 * 3600
+    for path in (tmp_path / "cache" / "kernels").iterdir():
+        os.utime(path, (long_ago, long_ago))
+    run()  # It loads `total`, which holds the code of `part`.
+    run(pick=lambda module: module.adding(1))
+    kept = {path.name.split("-")[0] for path in (tmp_path / "cache" / "kernels").iterdir()}
+    assert kept == {"total", "lambda"}
 
 
 def test_an_edit_while_a_program_runs_leaves_no_stale_code(run):
