@@ -21,7 +21,7 @@ lint: .venv/has-dev
 
 # Linux only: all that starts Ray runs in a network namespace.
 test-heavy: .venv/has-dev .venv/has-ray .venv/has-torchrl .venv/has-zoo .venv/has-language \
-		.venv-rllib/has-rllib test-jax
+		.venv/has-inspect .venv-rllib/has-rllib test-jax
 	$(BIN)/pytest -n 2 --dist loadgroup tests/heavy
 	tests/heavy/isolated/run $(BIN)/pytest tests/heavy/isolated
 
@@ -36,7 +36,6 @@ bench: .venv-bench/has-bench .venv/has-train
 	.venv-bench/bin/python benchmarks/speed.py
 	.venv-bench/bin/python benchmarks/simulator.py
 	.venv-bench/bin/python benchmarks/jax_env.py
-	$(BIN)/python benchmarks/release.py
 
 results: .venv/has-dev
 	$(BIN)/python benchmarks/reference.py
@@ -55,12 +54,6 @@ endef
 .venv/has-%: pyproject.toml constraints.txt
 	$(install)
 
-# No extra can hold the Zoo: one of its dependencies asks for an older chardet than ours.
-.venv/has-zoo: .venv/has-dev
-	$(BIN)/pip install --quiet --no-warn-conflicts --constraint constraints.txt rl_zoo3==2.9.2
-	$(BIN)/pip install --quiet --no-warn-conflicts --constraint constraints.txt --editable .
-	touch $@
-
 .venv-rllib/has-%: pyproject.toml constraints.txt
 	$(install)
 
@@ -72,7 +65,7 @@ endef
 .venv-bench/has-%: pyproject.toml constraints.txt
 	$(install)
 
-.venv/has-train .venv/has-dev .venv/has-torchrl .venv/has-language: .venv/cpu-torch
+.venv/has-train .venv/has-dev .venv/has-torchrl .venv/has-zoo .venv/has-language: .venv/cpu-torch
 .venv-rllib/has-rllib: .venv-rllib/cpu-torch
 # The tests import few of its thousands of modules.
 .venv/has-language: export PIP_COMPILE = 0

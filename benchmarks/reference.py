@@ -14,8 +14,8 @@ from stock import Run
 
 from speedgaps_agents import Evaluation, Task, evaluate, runs, train
 from speedgaps_agents.evaluation.comparison import REFERENCE
+from speedgaps_agents.loading import built_in
 from speedgaps_agents.oracle import is_cheap
-from speedgaps_agents.registry import built_in
 from speedgaps_env import ENV_IDS, ids
 
 BUDGET, SEEDS, GAMES = 1_000_000, 5, 10_000

@@ -11,9 +11,9 @@ from PIL import Image
 
 from speedgaps_agents.evaluation import evaluate
 from speedgaps_agents.evaluation.report import save_figure, win_rates_figure
+from speedgaps_agents.loading import make_agent
 from speedgaps_agents.play.gif import write_gif
 from speedgaps_agents.play.session import Session
-from speedgaps_agents.registry import make_agent
 from speedgaps_agents.task import Task
 from speedgaps_env._drawing import raster
 from speedgaps_env.klondike.rules import COLUMNS

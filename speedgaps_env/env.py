@@ -93,7 +93,7 @@ class SolitaireEnv(SharedArguments, gymnasium.Env[Observation, Any]):
     def action_masks(self) -> NDArray[np.bool_]:
         """The legal actions, as `(num_actions,) bool`."""
         self._require_game()
-        return self.game._masks(self._boards.states)[0]
+        return self.game.masks_unchecked(self._boards.states)[0]
 
     def position(self) -> str:
         """The board as text that `reset(options={"position": ...})` reads."""

@@ -43,7 +43,7 @@ class FeaturesEnv(SolitaireEnv):
     def action_masks(self) -> NDArray[np.bool_]:
         """The filled slots, as `(slots,) bool`."""
         self._require_game()
-        return self.game.features._observe(self._boards.states)[1][0]
+        return self.game.features.observe_unchecked(self._boards.states)[1][0]
 
     def format_action(self, action: int) -> str:
         """The name of the move that a slot plays on this board."""
@@ -74,7 +74,7 @@ class FeaturesEnv(SolitaireEnv):
 
     def _moves(self) -> list[int]:
         self._require_game()
-        return self.game.features._observe(self._boards.states)[2][0].tolist()
+        return self.game.features.observe_unchecked(self._boards.states)[2][0].tolist()
 
 
 @env_arguments
@@ -87,7 +87,7 @@ class FeaturesVectorEnv(SolitaireVectorEnv):
     def action_masks(self) -> NDArray[np.bool_]:
         """The filled slots, as `(num_envs, slots) bool`."""
         self._require_games()
-        return self.game.features._observe(self._boards.states)[1]
+        return self.game.features.observe_unchecked(self._boards.states)[1]
 
     @property
     def _engine(self) -> FeaturesEngine:

@@ -169,18 +169,15 @@ class Game(ABC):
 
     def to_states(self, observations: ArrayLike) -> Records:
         """The `(batch,)` states that observations show. They hold nothing that is hidden."""
-        cards = self.to_cards(observations)
-        states = self.new_states(len(cards))
-        self.engine.restore_all(states, cards)
-        return states
+        return self.to_states_unchecked(self.to_cards(observations))
 
     def observe(self, states: Records) -> Bytes:
         """The `(batch, numbers) int8` `"cards"` observations of states."""
-        return self._observe(self._checked(states))
+        return self.observe_unchecked(self._checked(states))
 
     def masks(self, states: Records) -> NDArray[np.bool_]:
         """The `(batch, num_actions) bool` action masks of states."""
-        return self._masks(self._checked(states))
+        return self.masks_unchecked(self._checked(states))
 
     def _checked(self, states: Any) -> Records:
         """States as kernels can trust them. An env's own need no check."""
@@ -194,12 +191,20 @@ class Game(ABC):
             raise InputError(f"state {board} is of another variant than {self}, or is no position")
         return given
 
-    def _observe(self, states: Records) -> Bytes:
+    def to_states_unchecked(self, cards: Bytes) -> Records:
+        """`to_states` for `"cards"` observations that an env has just given."""
+        states = self.new_states(len(cards))
+        self.engine.restore_all(states, cards)
+        return states
+
+    def observe_unchecked(self, states: Records) -> Bytes:
+        """`observe` for an env's own states."""
         observations = np.empty((len(states), len(self.observation_sizes)), np.int8)
         self.engine.observe_all(states, observations)
         return observations
 
-    def _masks(self, states: Records) -> NDArray[np.bool_]:
+    def masks_unchecked(self, states: Records) -> NDArray[np.bool_]:
+        """`masks` for an env's own states."""
         masks = np.zeros((len(states), self.num_actions), np.int8)
         self.engine.write_masks(states, masks)
         return masks.view(np.bool_)

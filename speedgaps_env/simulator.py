@@ -93,13 +93,13 @@ class Simulator:
         """The legal actions or the filled slots, as `(..., num_actions) bool`. No row is empty."""
         records, shape = self._records(states)
         if self._has_slots:
-            return _shaped(self.game.features._observe(records)[1], shape)
-        return _shaped(self.game._masks(records), shape)
+            return _shaped(self.game.features.observe_unchecked(records)[1], shape)
+        return _shaped(self.game.masks_unchecked(records), shape)
 
     def moves(self, states: States) -> Numbers:
         """The plain action that each slot of the features id plays, as `(..., slots) int64`."""
         records, shape = self._records(states)
-        return _shaped(self.game.features._observe(records)[2], shape)
+        return _shaped(self.game.features.observe_unchecked(records)[2], shape)
 
     def observe(self, states: States, encoding: str | None = None) -> NDArray[Any]:
         """The `(..., size)` observations: `"onehot"`, `"cards"`, `"features"`, or the env's own."""
@@ -107,8 +107,8 @@ class Simulator:
         one_of("encoding", encoding, (*ENCODINGS, "features"))
         records, shape = self._records(states)
         if encoding == "features":
-            return _shaped(self.game.features._observe(records)[0], shape)
-        cards = self.game._observe(records)
+            return _shaped(self.game.features.observe_unchecked(records)[0], shape)
+        cards = self.game.observe_unchecked(records)
         return _shaped(cards if encoding == "cards" else self.game.to_one_hot(cards), shape)
 
     def _records(self, states: States) -> tuple[Records, tuple[int, ...]]:

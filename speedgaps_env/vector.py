@@ -139,7 +139,7 @@ class SolitaireVectorEnv(SharedArguments, VectorEnv[Observation, Any, Any]):
     def action_masks(self) -> Flags:
         """The legal actions, as `(num_envs, num_actions) bool`."""
         self._require_games()
-        return self.game._masks(self._boards.states)
+        return self.game.masks_unchecked(self._boards.states)
 
     @property
     def np_random(self) -> np.random.Generator:

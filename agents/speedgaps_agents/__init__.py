@@ -1,12 +1,13 @@
 """All that plays: baselines, search, the oracle, networks, their training and their evaluation."""
 
-from speedgaps_agents._train import TrainingInterrupted, train
 from speedgaps_agents.agent import Agent
 from speedgaps_agents.evaluation import Evaluation, compare, evaluate
+from speedgaps_agents.loading import make_agent
 from speedgaps_agents.oracle import Oracle
-from speedgaps_agents.registry import Solver, make_agent
-from speedgaps_agents.solution import Solution
+from speedgaps_agents.solver.solution import Solution
+from speedgaps_agents.solver.solver import Solver
 from speedgaps_agents.task import Task
+from speedgaps_agents.training.train import TrainingInterrupted, train
 
 __all__ = [
     "Agent",

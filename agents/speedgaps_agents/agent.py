@@ -6,7 +6,6 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from speedgaps_agents._masks import checked_masks
 from speedgaps_env._core import rng
 from speedgaps_env._core.batch import Records
 from speedgaps_env._jit import kernel
@@ -31,6 +30,59 @@ class Agent(Protocol):
 
     def __call__(self, observations: NDArray[Any], masks: Masks) -> Numbers:
         """`(batch, numbers)` and `(batch, num_actions)` give `(batch,)` actions."""
+
+
+class BuiltInAgent(ABC):
+    """An agent that ships with the package. It is made for one game, and obeys its masks."""
+
+    game: Game
+
+    @property
+    def observation(self) -> str:
+        return "cards"
+
+    @abstractmethod
+    def choose(self, observations: NDArray[Any], masks: Masks) -> Numbers:
+        """The actions for observations and masks that come from an env, and so need no check."""
+
+    def __call__(self, observations: Any, masks: Any) -> Numbers:
+        """`(batch, numbers)` observations and `(batch, actions)` masks give `(batch,)` actions."""
+        rows = as_array("observations", observations)
+        if rows.ndim != 2 or rows.dtype.kind not in "biuf":
+            raise InputError(
+                f"an agent takes a batch of observations, (batch, numbers), "
+                f"not {rows.dtype} of shape {rows.shape}"
+            )
+        rows, allowed = self.checked(rows, masks)
+        actions = self.choose(rows, allowed)
+        obeyed = allowed[np.arange(len(rows)), actions]
+        if not obeyed.all():
+            board = obeyed.argmin()
+            raise InputError(
+                f"mask {board} forbids action {actions[board]}, the choice of "
+                f"{type(self).__name__}. That agent plans by the rules, and needs the env's masks"
+            )
+        return actions
+
+    def checked(self, observations: NDArray[Any], masks: Any) -> tuple[NDArray[Any], Masks]:
+        """A caller's observations and masks, as `choose` can trust them."""
+        allowed = checked_masks(masks, len(observations), self.game.num_actions)
+        return self.game.to_cards(observations), allowed
+
+
+def checked_masks(masks: Any, boards: int, num_actions: int | None = None) -> Masks:
+    given = as_array("masks", masks)
+    fits = given.ndim == 2 and given.shape == (boards, num_actions or given.shape[1])
+    if not fits or given.dtype.kind not in "biuf":
+        raise InputError(
+            f"expected a mask for each observation, of shape ({boards}, "
+            f"{num_actions or 'num_actions'}), not {given.dtype} of shape {given.shape}"
+        )
+    allowed = given.astype(bool, copy=False)
+    has_action = allowed.any(axis=1)
+    if not has_action.all():
+        raise InputError(f"mask {has_action.argmin()} allows no action")
+    return allowed
 
 
 class StatefulAgent(ABC):

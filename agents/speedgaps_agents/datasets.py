@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from speedgaps_agents._signals import stop_on_sigterm
-from speedgaps_agents._terminal import STDERR
+from speedgaps_agents._io.signals import stop_on_sigterm
+from speedgaps_agents._io.terminal import STDERR
 from speedgaps_agents.agent import Agent, Numbers, begin, moves_on
 from speedgaps_agents.evaluation.protocol import scale_of
+from speedgaps_agents.loading import load_agent
 from speedgaps_agents.oracle import Oracle, VectorActionValues
-from speedgaps_agents.registry import load_agent
 from speedgaps_agents.task import Task
 from speedgaps_env import __version__
 from speedgaps_env._core.files import check_writable, scratch_beside

@@ -89,7 +89,7 @@ class Boards:
     def refuse(self, board: int, action: int, where: str = "") -> NoReturn:
         state = self.states[board]
         if self.game.engine.is_over(state):
-            last = int(self.game._masks(self.states[board : board + 1]).argmax())
+            last = int(self.game.masks_unchecked(self.states[board : board + 1]).argmax())
             reason = f"the game is over, and only {self.game.format_action(state, last)} is left"
         else:
             reason = self.game.why_illegal(state, action)

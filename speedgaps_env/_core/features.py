@@ -166,6 +166,7 @@ class FeaturesEngine:
                 show(states[i], observations[i], masks[i], moves[i])
 
         self.slot_facts, self.board_facts = slot_facts, board_facts
+        self.list_moves, self.max_moves = list_moves, max_moves
         self.play_slot, self.advance, self.show, self.show_all = play_slot, advance, show, show_all
         self.reset_one, self.step_one = reset_one, step_one
         self.reset_all, self.step_all = batch_kernels(name, begin, step, show_at)
@@ -211,9 +212,10 @@ class Features:
             masks: `(batch, slots) bool`, true for the filled slots.
             moves: `(batch, slots) int64`, the plain action that each slot plays.
         """
-        return self._observe(self._checked(states))
+        return self.observe_unchecked(self._checked(states))
 
-    def _observe(self, states: Records) -> tuple[Floats, NDArray[np.bool_], Moves]:
+    def observe_unchecked(self, states: Records) -> tuple[Floats, NDArray[np.bool_], Moves]:
+        """`observe` for an env's own states."""
         observations = np.empty((len(states), self.size), np.float32)
         masks = np.empty((len(states), self.slots), np.int8)
         moves = np.empty(masks.shape, np.int64)

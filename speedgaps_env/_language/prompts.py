@@ -26,7 +26,7 @@ class View:
     def __init__(self, game: Game, cards: Bytes) -> None:
         states = game.to_states(cards[None])
         self.game, self.state = game, states[0]
-        actions = np.flatnonzero(game._masks(states)[0]).tolist()
+        actions = np.flatnonzero(game.masks_unchecked(states)[0]).tolist()
         # In the order of their numbers, the last move is the best more often than the first.
         actions.sort(key=lambda action: digest(cards, action))
         self.moves = {game.format_action(self.state, action): action for action in actions}

@@ -98,7 +98,7 @@ class TextGame(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
 
     def _view(self) -> View:
         game = self._solitaire.game
-        return View(game, game._observe(np.array([self._solitaire.state]))[0])
+        return View(game, game.observe_unchecked(np.array([self._solitaire.state]))[0])
 
     def _read(self, reply: str) -> tuple[str, int]:
         view = self._view()

@@ -123,7 +123,7 @@ class Klondike(Game):
         states, sound = self.new_states(len(cards)), np.empty(len(cards), np.bool_)
         self.engine.restore_all(states, cards)
         encoding.mark_positions(states, sound)
-        return sound & (self._observe(states) == cards).all(axis=1)
+        return sound & (self.observe_unchecked(states) == cards).all(axis=1)
 
 
 @env_arguments

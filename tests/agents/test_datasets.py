@@ -7,7 +7,7 @@ import pytest
 from speedgaps_agents import Oracle, cli, evaluate, make_agent
 from speedgaps_agents.datasets import record
 from speedgaps_agents.evaluation.protocol import scale_of
-from speedgaps_agents.registry import load_agent
+from speedgaps_agents.loading import load_agent
 from speedgaps_agents.task import Task
 from speedgaps_env import InputError
 from speedgaps_env._core.state import FIRST_TRAINING_DEAL, LAST_DEAL

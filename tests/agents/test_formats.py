@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import pytest
 
 from speedgaps_agents import Task, runs
-from speedgaps_agents._formats import parse_document
-from speedgaps_agents.runs.config import RunConfig, Settings
+from speedgaps_agents._io.documents import parse_document
+from speedgaps_agents.training.config import RunConfig, Settings
 from speedgaps_env import InputError
 
 CONFIG = RunConfig(Task(), "ppo", 0, Settings(width=8, entropy=0.5), None, "train --out \udcff")

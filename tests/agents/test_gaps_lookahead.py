@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from speedgaps_agents import Oracle, Task, train
-from speedgaps_agents.games.gaps.graph import LOOKAHEAD
-from speedgaps_agents.games.gaps.lookahead import AFTERSTATE_FEATURES
 from speedgaps_agents.networks.agent import NetworkAgent
 from speedgaps_agents.networks.architecture import Architecture
+from speedgaps_agents.networks.gaps.graph import LOOKAHEAD
+from speedgaps_agents.networks.gaps.lookahead import AFTERSTATE_FEATURES
 from speedgaps_agents.runs import load_weights
-from speedgaps_agents.runs.config import Settings
+from speedgaps_agents.training.config import Settings
 from speedgaps_env import InputError, Simulator
 from speedgaps_env.gaps.env import Gaps
 from tests.agents.oracle.support import ORDER_MATTERS, positions

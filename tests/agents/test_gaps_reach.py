@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from speedgaps_agents.games.gaps.relaxation import NEVER, REACH, relax
+from speedgaps_agents.networks.gaps.relaxation import NEVER, REACH, relax
 from speedgaps_agents.task import Task
 from speedgaps_env import ActionSampler
 from speedgaps_env.cards import name_of

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from speedgaps_agents.evaluation.rollout import Match, play
-from speedgaps_agents.games.gaps import search
-from speedgaps_agents.games.gaps.search import GapsSearch
 from speedgaps_agents.oracle import Oracle
 from speedgaps_agents.oracle.classes import example
+from speedgaps_agents.search import gaps as search
+from speedgaps_agents.search.gaps import GapsSearch
 from speedgaps_agents.task import Task
 from speedgaps_env import InputError
 from speedgaps_env._core.state import FIRST_VALIDATION_DEAL

@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from speedgaps_agents.games.klondike.greedy import KlondikeGreedy, list_moves
-from speedgaps_agents.games.klondike.moves import MAX_MOVES, MOVE
-from speedgaps_agents.games.klondike.points import POINTS
-from speedgaps_agents.games.klondike.search import KlondikeSearch
+from speedgaps_agents.heuristics.klondike.greedy import KlondikeGreedy, list_moves
+from speedgaps_agents.heuristics.klondike.moves import MAX_MOVES, MOVE
+from speedgaps_agents.heuristics.klondike.points import POINTS
+from speedgaps_agents.search.klondike.agent import KlondikeSearch
 from speedgaps_env._core.state import FIRST_VALIDATION_DEAL
 from speedgaps_env.errors import InputError
 from speedgaps_env.klondike import encoding, rules

@@ -6,12 +6,12 @@ import pytest
 import safetensors.numpy
 
 from speedgaps_agents import Solver, Task, evaluate
-from speedgaps_agents.games.klondike import search
-from speedgaps_agents.games.klondike.expectimax import __main__ as command
-from speedgaps_agents.games.klondike.expectimax import network, selfplay
-from speedgaps_agents.games.klondike.expectimax.patterns import PATTERNS
-from speedgaps_agents.games.klondike.greedy import KlondikeGreedy
-from speedgaps_agents.games.klondike.search import KlondikeSearch, teach
+from speedgaps_agents.heuristics.klondike.greedy import KlondikeGreedy
+from speedgaps_agents.search.klondike import __main__ as command
+from speedgaps_agents.search.klondike import agent as search
+from speedgaps_agents.search.klondike import network, selfplay
+from speedgaps_agents.search.klondike.agent import KlondikeSearch, teach
+from speedgaps_agents.search.klondike.patterns import PATTERNS
 from speedgaps_env import ids
 from speedgaps_env._core.state import FIRST_VALIDATION_DEAL
 from speedgaps_env.klondike.env import Klondike

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from speedgaps_agents import Task, make_agent
-from speedgaps_agents.registry import built_in
+from speedgaps_agents.loading import built_in
 from speedgaps_env import InputError
 
 GAMES = "SpeedGaps-v0", "KlondikeOnePass-v0"

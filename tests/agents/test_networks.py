@@ -9,7 +9,8 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from speedgaps_agents import evaluate, make_agent, pretrained, runs
+from speedgaps_agents import evaluate, make_agent, runs
+from speedgaps_agents.networks import pretrained
 from speedgaps_agents.networks.agent import NetworkAgent
 from speedgaps_agents.networks.architecture import RULED_OUT, Architecture
 from speedgaps_agents.networks.weights import Weights

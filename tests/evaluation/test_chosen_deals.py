@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from speedgaps_agents import Oracle, Task, cli, evaluate
-from speedgaps_agents._spreadsheets import read_deals
+from speedgaps_agents._io.spreadsheets import read_deals
 from speedgaps_env import InputError
 
 DEALS = [17, 4_294_967_296, 3]

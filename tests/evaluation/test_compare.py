@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from speedgaps_agents import Evaluation, cli, compare, evaluate
+from speedgaps_agents._io.curves import as_curve
 from speedgaps_agents.evaluation.report import comparison_figure, learning_curves_figure
-from speedgaps_agents.games.random import RandomAgent
-from speedgaps_agents.runs.curves import as_curve
+from speedgaps_agents.heuristics.random import RandomAgent
 from speedgaps_env import ENV_IDS, InputError
 
 IDS = ["SpeedGaps-v0", "Gaps-v0"]
@@ -16,7 +16,7 @@ SWEEP = Path(__file__).parents[1] / "stored/v1/sweep"
 
 
 def run(seed, env=IDS, name="mine", **options):
-    agents = {"greedy": "greedy", name: RandomAgent(seed)}
+    agents = {"greedy": "greedy", name: lambda *given: RandomAgent(None, seed)(*given)}
     return evaluate(agents, env, **{"games": 50, "regret": False} | options)
 
 
@@ -70,7 +70,7 @@ def test_seeds_that_play_alike_all_count_unless_they_also_share_a_name():
 
 def test_the_longer_copy_of_a_run_stays_and_a_changed_built_in_agent_is_not_averaged():
     short, long = (evaluate("greedy", games=games, regret=False) for games in (5, 30))
-    changed = evaluate({"greedy": RandomAgent()}, games=30, regret=False)
+    changed = evaluate({"greedy": RandomAgent(None)}, games=30, regret=False)
     rows = compare(short, long, changed).methods.values()
     assert [on["SpeedGaps-v0"].mean for on in rows] == [
         e["greedy"].win_rate for e in (long, changed)

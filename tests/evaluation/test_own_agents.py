@@ -7,8 +7,8 @@ from gymnasium.wrappers import FrameStackObservation, StickyAction, TimeLimit
 from numba.core.compiler_lock import global_compiler_lock
 
 from speedgaps_agents import Oracle, Task, evaluate, make_agent
-from speedgaps_agents._adapters.sampling import GumbelSampler
 from speedgaps_agents.agent import begin
+from speedgaps_agents.loading.sampling import GumbelSampler
 from speedgaps_agents.workers import Workers
 from speedgaps_env import FEATURE_IDS, InputError
 from speedgaps_env.ids import plain_id

@@ -11,8 +11,8 @@ from stable_baselines3.common.callbacks import CheckpointCallback
 from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecNormalize
 
 from speedgaps_agents import Task, evaluate, make_agent
-from speedgaps_agents._adapters.sampling import GumbelSampler
 from speedgaps_agents.agent import begin
+from speedgaps_agents.loading.sampling import GumbelSampler
 from speedgaps_env import InputError
 from speedgaps_env.wrappers import EveryActionLegal, MaskInObservation
 from tests.evaluation.support import by_hand, outcomes

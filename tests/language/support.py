@@ -1,7 +1,7 @@
 import re
 import signal
 
-from speedgaps_agents._signals import handled
+from speedgaps_agents._io.signals import handled
 
 
 def listed(prompt):

@@ -1,4 +1,4 @@
-from speedgaps_agents.games.gaps.greedy import GapsGreedy
+from speedgaps_agents.heuristics.gaps import GapsGreedy
 from speedgaps_agents.play.session import Session
 from speedgaps_agents.task import Task
 

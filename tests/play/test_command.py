@@ -9,9 +9,9 @@ import pytest
 from PIL import Image
 
 from speedgaps_agents import Task, cli, evaluate, make_agent
-from speedgaps_agents.games.random import RandomAgent
+from speedgaps_agents.heuristics.random import RandomAgent
+from speedgaps_agents.loading import load_agent
 from speedgaps_agents.play.session import Session
-from speedgaps_agents.registry import load_agent
 from speedgaps_env._drawing import raster
 from tests.play.boards import BLOCKED, GAPS, KLONDIKE, KLONDIKE_ENDING, TWO_LIVE_GAPS, a_won_game
 
@@ -110,7 +110,7 @@ def test_a_watched_agent_gets_what_the_env_hands_out_and_no_more():
             return super().__call__(*given)
 
     calls = []
-    Session(KLONDIKE, 5, agent=Spy()).agents_choice()
+    Session(KLONDIKE, 5, agent=Spy(KLONDIKE.game)).agents_choice()
     observation, info = KLONDIKE.make(observation="cards").reset(options={"deal": 5})
     [(observations, masks)] = calls
     assert np.array_equal(observations, [observation])

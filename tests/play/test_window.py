@@ -3,7 +3,7 @@
 import pygame
 import pytest
 
-from speedgaps_agents.games.gaps.greedy import GapsGreedy
+from speedgaps_agents.heuristics.gaps import GapsGreedy
 from speedgaps_agents.play import window
 from speedgaps_agents.play.controls import Controls
 from speedgaps_agents.play.session import Session

@@ -4,9 +4,11 @@ import gymnasium
 import pytest
 from gymnasium.utils.env_checker import check_env
 
-from speedgaps_agents import Task, _plugins, cli, evaluate, make_agent, train
+from speedgaps_agents import Task, cli, evaluate, make_agent, train
+from speedgaps_agents.loading.games import GAMES
 from speedgaps_env import InputError, Simulator, ids
-from tests.toy.plugin import PLUGIN
+from tests.toy.env import LastAce
+from tests.toy.offer import OFFER
 
 ID = "LastAce-v0"
 
@@ -15,10 +17,10 @@ ID = "LastAce-v0"
 def registered(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     ids.register_game("tests.toy.env:LastAce", {ID: {"cards": 4}}, step_limit=20)
-    _plugins.register(PLUGIN)
+    GAMES[LastAce] = OFFER
     yield
     ids.registered.remove(ID)
-    del gymnasium.registry[ID], _plugins.PLUGINS[PLUGIN.game]
+    del gymnasium.registry[ID], GAMES[LastAce]
 
 
 def test_it_is_a_gymnasium_env():

@@ -147,7 +147,7 @@ def test_a_signal_in_a_runs_last_rollout_still_stops_the_sweep(train, monkeypatc
 def test_the_command_to_go_on_is_quoted_for_the_shell(train, monkeypatch, capsys, platform, quoted):
     signal_after(monkeypatch, signal.SIGINT, 128)
     monkeypatch.setattr(
-        "speedgaps_agents._terminal.sys", SimpleNamespace(platform=platform, stderr=sys.stderr)
+        "speedgaps_agents._io.terminal.sys", SimpleNamespace(platform=platform, stderr=sys.stderr)
     )
     with pytest.raises(SystemExit):
         main(["train", *TINY.split(), "--out", "my run&", "--device", "auto"])

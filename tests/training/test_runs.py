@@ -8,8 +8,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from speedgaps_agents import Task, evaluate, runs
 from speedgaps_agents.cli import main
-from speedgaps_agents.runs.config import Settings
 from speedgaps_agents.training import loop
+from speedgaps_agents.training.config import Settings
 from speedgaps_env import ENV_IDS
 
 

@@ -10,8 +10,8 @@ from collections.abc import Iterator, Sequence
 
 import tyro
 
-from speedgaps_agents._signals import stop_on_sigterm
-from speedgaps_agents._terminal import tell
+from speedgaps_agents._io.signals import stop_on_sigterm
+from speedgaps_agents._io.terminal import tell
 from speedgaps_env import __version__
 from speedgaps_env.errors import InputError, MissingExtraError
 

@@ -8,8 +8,8 @@ from typing import Any, Literal
 import tyro
 from tyro.conf import FlagCreatePairsOff
 
-from speedgaps_agents._terminal import tell
-from speedgaps_agents.cli.outputs import check_outputs, load_report
+from speedgaps_agents._io.outputs import check_outputs, load_report
+from speedgaps_agents._io.terminal import tell
 from speedgaps_agents.evaluation import Comparison, compare, export, tabular
 from speedgaps_agents.oracle import has_oracle
 from speedgaps_env._core.files import write_atomically

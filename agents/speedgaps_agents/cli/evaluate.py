@@ -12,12 +12,12 @@ import tyro
 from tyro.conf import FlagCreatePairsOff
 
 from speedgaps_agents import runs
-from speedgaps_agents._spreadsheets import read_deals
+from speedgaps_agents._io.curves import CURVE
+from speedgaps_agents._io.outputs import check_outputs, load_report, saving
+from speedgaps_agents._io.spreadsheets import read_deals
 from speedgaps_agents.cli.options import ENV_HELP, GameOptions, WorkerOptions
-from speedgaps_agents.cli.outputs import check_outputs, load_report, saving
 from speedgaps_agents.evaluation import Evaluation, Evaluations, evaluate, export
 from speedgaps_agents.evaluation.suite import GAMES, Suite
-from speedgaps_agents.runs.curves import CURVE
 from speedgaps_agents.task import Task
 from speedgaps_agents.workers import Workers
 from speedgaps_env import ids

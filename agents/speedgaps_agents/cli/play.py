@@ -6,12 +6,12 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from speedgaps_agents._io.outputs import check_outputs, saving
 from speedgaps_agents.cli import positions
 from speedgaps_agents.cli.options import GameOptions
-from speedgaps_agents.cli.outputs import check_outputs, saving
+from speedgaps_agents.loading import load_agent
 from speedgaps_agents.play import terminal
 from speedgaps_agents.play.session import Session
-from speedgaps_agents.registry import load_agent
 from speedgaps_env.errors import InputError, MissingExtraError
 
 _SLOWEST, _FASTEST = 0.1, 50

@@ -7,9 +7,9 @@ from pathlib import Path
 from tqdm import tqdm
 from tyro.conf import FlagCreatePairsOff
 
-from speedgaps_agents._terminal import tell
+from speedgaps_agents._io.outputs import check_outputs
+from speedgaps_agents._io.terminal import tell
 from speedgaps_agents.cli.options import GameOptions
-from speedgaps_agents.cli.outputs import check_outputs
 from speedgaps_agents.language.puzzles import MIN_STAKE, Suite, make_puzzles
 from speedgaps_env._core.files import write_atomically
 

@@ -7,7 +7,7 @@ import tyro
 
 from speedgaps_agents.cli.options import GameOptions
 from speedgaps_agents.datasets import record
-from speedgaps_agents.registry import load_agent
+from speedgaps_agents.loading import load_agent
 from speedgaps_env._core.state import FIRST_TRAINING_DEAL
 
 

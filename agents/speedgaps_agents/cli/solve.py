@@ -10,15 +10,15 @@ import numpy as np
 import tyro
 from numpy.typing import NDArray
 
-from speedgaps_agents._plugins import plugin_for
 from speedgaps_agents.agent import Agent
 from speedgaps_agents.cli import positions
 from speedgaps_agents.cli.options import GameOptions, WorkerOptions
 from speedgaps_agents.evaluation.winnable import verdicts
+from speedgaps_agents.loading import make_agent
+from speedgaps_agents.loading.games import offer_for
 from speedgaps_agents.oracle import Oracle, has_oracle
 from speedgaps_agents.oracle.search import MEMORY
-from speedgaps_agents.registry import make_agent
-from speedgaps_agents.solution import BUDGET, MAX_BUDGET, Solution
+from speedgaps_agents.solver.solution import BUDGET, MAX_BUDGET, Solution
 from speedgaps_agents.task import Task
 from speedgaps_env._core.batch import Bytes
 from speedgaps_env._core.state import LAST_DEAL
@@ -51,7 +51,7 @@ def run(arguments: Arguments) -> None:
     budget = whole_number("--budget", arguments.budget, 1, MAX_BUDGET)
     if memory != MEMORY and not has_oracle(task.game):
         raise InputError(f"--memory is the oracle's limit, and {task} has no oracle")
-    if budget != BUDGET and not plugin_for(task.game).solver:
+    if budget != BUDGET and not offer_for(task.game).solver:
         raise InputError(f"--budget is the solver's limit, and {task} has no solver")
     if arguments.winnable is not None:
         deals = _deals(arguments, *arguments.winnable)
@@ -63,7 +63,7 @@ def run(arguments: Arguments) -> None:
     print(game.render_text(env.state))
     if game.engine.is_over(env.state):
         print(f"The game is {'won' if _is_won(env) else 'lost'}.")
-    elif solver := plugin_for(game).solver:
+    elif solver := offer_for(game).solver:
         print(_verdict(env, solver(game, budget).solve(env.get_state())))
     elif has_oracle(game):
         _print_chances(env, observation, Oracle.for_game(game, arguments.pool, memory=memory))

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from speedgaps_agents._io.outputs import check_outputs
 from speedgaps_agents.cli.options import GameOptions, WorkerOptions
-from speedgaps_agents.cli.outputs import check_outputs
 from speedgaps_agents.oracle import store
 from speedgaps_agents.oracle.building import build_table
 from speedgaps_agents.oracle.table import DEAL, Z95

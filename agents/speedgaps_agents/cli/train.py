@@ -7,11 +7,11 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
-from speedgaps_agents._terminal import command_line, tell
-from speedgaps_agents._train import TrainingInterrupted, train
+from speedgaps_agents._io.terminal import command_line, tell
 from speedgaps_agents.cli.options import GameOptions, WorkerOptions
 from speedgaps_agents.networks.architecture import Policy
-from speedgaps_agents.runs.config import Algo
+from speedgaps_agents.training.config import Algo
+from speedgaps_agents.training.train import TrainingInterrupted, train
 
 
 @dataclass(kw_only=True)

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from speedgaps_agents.evaluation import tabular
 from speedgaps_agents.evaluation.intervals import Interval
 from speedgaps_agents.evaluation.results import CHOSEN, AgentResult, Evaluation, Evaluations, Sweep
-from speedgaps_agents.registry import BUILT_IN
+from speedgaps_agents.loading import BUILT_IN
 from speedgaps_env import ids
 from speedgaps_env.errors import InputError, brief
 

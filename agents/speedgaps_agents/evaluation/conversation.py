@@ -10,8 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from speedgaps_agents._adapters.user import UserAgent
-from speedgaps_agents._signals import stop_requests
+from speedgaps_agents._io.signals import stop_requests
 from speedgaps_agents.agent import begin
 from speedgaps_agents.evaluation.reply_stats import (
     EXAMPLE_LENGTH,
@@ -22,6 +21,7 @@ from speedgaps_agents.evaluation.reply_stats import (
 from speedgaps_agents.evaluation.rollout import Match, Played, play
 from speedgaps_agents.evaluation.transcripts import Question, Transcripts
 from speedgaps_agents.evaluation.wrapped import Recorder, Replay
+from speedgaps_agents.loading.user import UserAgent
 from speedgaps_env._jit.timing import run_time
 from speedgaps_env.errors import InputError, brief
 from speedgaps_env.wrappers import TextGame

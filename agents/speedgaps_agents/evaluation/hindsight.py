@@ -10,10 +10,11 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from speedgaps_agents._plugins import plugin_for
 from speedgaps_agents.evaluation import intervals
 from speedgaps_agents.evaluation.intervals import Interval
-from speedgaps_agents.solution import BUDGET, ExactSolver
+from speedgaps_agents.loading.games import offer_for
+from speedgaps_agents.solver.solution import BUDGET
+from speedgaps_agents.solver.solver import Solver
 from speedgaps_agents.task import Task
 from speedgaps_env.env import SolitaireEnv
 
@@ -98,7 +99,7 @@ def look_back(
     on_features: bool,
 ) -> Hindsight:
     """`verdicts` are the deals', and `moves[step, game]` the actions, as the plain id's."""
-    make_solver, env = plugin_for(task.game).solver, task.make(observation="cards")
+    make_solver, env = offer_for(task.game).solver, task.make(observation="cards")
     assert make_solver is not None
     solver = make_solver(task.game, BUDGET)
     winnable = np.array([UNDECIDED if known is None else known for known in verdicts], np.int8)
@@ -135,7 +136,7 @@ def _forced(env: SolitaireEnv) -> int | None:
     return int(moves[0, 0]) if masks.sum() == 1 else None
 
 
-def _losing_step(solver: ExactSolver, snapshots: list[bytes]) -> int:
+def _losing_step(solver: Solver, snapshots: list[bytes]) -> int:
     """By bisection, since no move makes a lost game winnable. The first snapshot is winnable."""
     won, lost = 0, len(snapshots)
     while lost - won > 1:

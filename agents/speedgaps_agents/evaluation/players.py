@@ -8,12 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from speedgaps_agents import runs
-from speedgaps_agents._adapters import sb3_models
 from speedgaps_agents.agent import Agent
+from speedgaps_agents.loading import BUILT_IN, built_in, load_agent, sb3_models
 from speedgaps_agents.oracle import OracleAgent, is_cheap
-from speedgaps_agents.registry import BUILT_IN, built_in, load_agent
-from speedgaps_agents.runs.config import RunConfig
 from speedgaps_agents.task import Task
+from speedgaps_agents.training.config import RunConfig
 from speedgaps_env.errors import InputError
 from speedgaps_env.game import Game
 

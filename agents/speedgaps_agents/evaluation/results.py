@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from speedgaps_agents._formats import versions
+from speedgaps_agents._io.documents import versions
 from speedgaps_agents.evaluation import intervals, protocol, table
 from speedgaps_agents.evaluation.hindsight import Hindsight
 from speedgaps_agents.evaluation.intervals import Interval

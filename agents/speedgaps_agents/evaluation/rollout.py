@@ -9,11 +9,11 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 from numpy.typing import NDArray
 
-from speedgaps_agents._adapters.user import UserAgent
 from speedgaps_agents.agent import Agent, Numbers, ask, begin
 from speedgaps_agents.evaluation.hindsight import Hindsight, look_back
 from speedgaps_agents.evaluation.reply_stats import ReplyStats
 from speedgaps_agents.evaluation.wrapped import RESIGN, play_wrapped
+from speedgaps_agents.loading.user import UserAgent
 from speedgaps_agents.oracle import Oracle
 from speedgaps_agents.oracle.regret import RegretStats, RegretTracker
 from speedgaps_agents.task import Task

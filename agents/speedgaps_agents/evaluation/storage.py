@@ -13,7 +13,7 @@ import msgspec
 import numpy as np
 from msgspec import Meta, Struct
 
-from speedgaps_agents._formats import checking, parse_document
+from speedgaps_agents._io.documents import checking, parse_document
 from speedgaps_agents.evaluation import format1
 from speedgaps_agents.evaluation.hindsight import UNDECIDED, Hindsight, LosingMove
 from speedgaps_agents.evaluation.protocol import Scale

@@ -12,7 +12,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 from tqdm import tqdm
 
-from speedgaps_agents._plugins import plugin_for
 from speedgaps_agents.agent import MAX_SEED, Numbers
 from speedgaps_agents.evaluation import intervals, protocol
 from speedgaps_agents.evaluation.conversation import converse
@@ -32,10 +31,11 @@ from speedgaps_agents.evaluation.results import (
 from speedgaps_agents.evaluation.rollout import Match, play
 from speedgaps_agents.evaluation.transcripts import Transcripts, keeping
 from speedgaps_agents.evaluation.winnable import verdicts
-from speedgaps_agents.games.random import RandomAgent
+from speedgaps_agents.heuristics.random import RandomAgent
+from speedgaps_agents.loading.games import offer_for
 from speedgaps_agents.oracle import Oracle, is_cheap
 from speedgaps_agents.oracle.regret import RegretStats
-from speedgaps_agents.solution import BUDGET
+from speedgaps_agents.solver.solution import BUDGET
 from speedgaps_agents.task import Task
 from speedgaps_agents.workers import Workers
 from speedgaps_env._core.state import checked_deals
@@ -99,7 +99,7 @@ def evaluate(
     contests = []
     for task in _tasks(agents, env, rules):  # Everything is loaded before anything is played.
         judged = is_cheap(task.game) if regret is None else regret
-        solved = bool(judged and plugin_for(task.game).solver)
+        solved = bool(judged and offer_for(task.game).solver)
         oracle = Oracle.for_game(task.game, workers) if judged and not solved else None
         contest = _Contest(task, name, numbers, oracle, solved, seed, size, workers, progress)
         contests.append((contest, load_players(agents, task, seed, sample)))
@@ -148,7 +148,7 @@ class _Contest:
         results = [
             self._result(player, self.oracle, self.in_hindsight, transcripts) for player in players
         ]
-        chance, random, sweeps = RandomAgent(self.seed), None, defaultdict(list)
+        chance, random, sweeps = RandomAgent(self.task.game, self.seed), None, defaultdict(list)
         for player, found in zip(players, results, strict=True):
             if player.agent == chance:
                 random = found
@@ -196,7 +196,7 @@ class _Contest:
             player.curve,
             remapped_actions=sum(part.remapped for part in parts),
             sampled=getattr(agent, "sampled", False),
-            uses_features=agent.observation == "features" or bool(getattr(agent, "slots_of", None)),
+            uses_features=agent.observation == "features" or getattr(agent, "among_slots", False),
             scale=None if self.suite == CHOSEN else protocol.scale_of(self.task),
             replies=ReplyStats.joined(replies) if replies else None,
             hindsight=Hindsight.joined(looks_back) if looks_back else None,
@@ -231,5 +231,9 @@ class _Contest:
     def _random_on_validation(self, players: list[Player]) -> float | None:
         if not (games := max(player.curve_games for player in players)):
             return None
-        played = play(Match(self.task, RandomAgent(self.seed), _deals(games, "validation", None)))
+        played = play(
+            Match(
+                self.task, RandomAgent(self.task.game, self.seed), _deals(games, "validation", None)
+            )
+        )
         return float(played.games["won"].mean())

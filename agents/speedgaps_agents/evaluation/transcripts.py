@@ -10,9 +10,9 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from speedgaps_agents._formats import parse_document
-from speedgaps_agents._signals import stop_on_sigterm
-from speedgaps_agents._terminal import tell
+from speedgaps_agents._io.documents import parse_document
+from speedgaps_agents._io.signals import stop_on_sigterm
+from speedgaps_agents._io.terminal import tell
 from speedgaps_env.errors import InputError, brief
 
 FORMAT = 1

@@ -6,7 +6,7 @@ from itertools import chain
 
 import numpy as np
 
-from speedgaps_agents._plugins import plugin_for
+from speedgaps_agents.loading.games import offer_for
 from speedgaps_agents.oracle import Oracle, has_oracle
 from speedgaps_agents.task import Task
 from speedgaps_agents.workers import Workers
@@ -19,7 +19,7 @@ def verdicts(
     task: Task, deals: Sequence[int], budget: int, workers: Workers
 ) -> Iterator[bool | None]:
     """For each deal in turn, whether it can be won with all cards seen. None is undecided."""
-    if plugin_for(task.game).solver:
+    if offer_for(task.game).solver:
         decide = partial(_by_solver, task, budget)
     elif has_oracle(task.game) and task.game.rules["shuffles"] == 0:
         decide = partial(_by_oracle, task)
@@ -33,7 +33,7 @@ def verdicts(
 
 
 def _by_solver(task: Task, budget: int, deals: Sequence[int]) -> list[bool | None]:
-    make_solver, env, found = plugin_for(task.game).solver, task.make(observation="cards"), []
+    make_solver, env, found = offer_for(task.game).solver, task.make(observation="cards"), []
     assert make_solver is not None
     solver = make_solver(task.game, budget)
     for deal in deals:

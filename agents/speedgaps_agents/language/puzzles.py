@@ -11,7 +11,7 @@ from gymnasium.vector import AutoresetMode
 from numpy.typing import NDArray
 
 from speedgaps_agents.agent import MAX_SEED
-from speedgaps_agents.games.random import RandomAgent
+from speedgaps_agents.heuristics.random import RandomAgent
 from speedgaps_agents.oracle import Oracle
 from speedgaps_agents.task import Task
 from speedgaps_env._core.batch import Bytes
@@ -98,7 +98,7 @@ class _Puzzles:
 
     def _games(self) -> Iterator[tuple[int, list[Bytes]]]:
         """Each deal, with the boards of its game that offer a choice and belong to the suite."""
-        player, share = RandomAgent(self.seed), [*_FIRST_DEAL].index(self.suite)
+        player, share = RandomAgent(self.task.game, self.seed), [*_FIRST_DEAL].index(self.suite)
         envs = self.task.make_vec(
             _BATCH, observation="cards", autoreset_mode=AutoresetMode.DISABLED
         )

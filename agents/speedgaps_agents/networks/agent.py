@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
-from speedgaps_agents._masks import obeys_masks
+from speedgaps_agents.agent import BuiltInAgent, Masks, Numbers, checked_masks
 from speedgaps_agents.networks.architecture import RULED_OUT
 from speedgaps_agents.networks.graph import Lookup
 from speedgaps_agents.networks.weights import Weights
@@ -22,7 +22,7 @@ _libraries = functools.cache(ThreadpoolController)
 
 
 @dataclass(frozen=True)
-class NetworkAgent:
+class NetworkAgent(BuiltInAgent):
     """Plays the action with the highest logit."""
 
     weights: Weights
@@ -32,8 +32,12 @@ class NetworkAgent:
     def observation(self) -> str:
         return self.weights.architecture.observation
 
-    @obeys_masks
-    def __call__(self, observations: NDArray[Any], masks: NDArray[np.bool_]) -> NDArray[np.int64]:
+    def checked(self, observations: NDArray[Any], masks: Any) -> tuple[NDArray[Any], Masks]:
+        if self.observation == "features":
+            return observations, checked_masks(masks, len(observations), self.game.features.slots)
+        return super().checked(observations, masks)
+
+    def choose(self, observations: NDArray[Any], masks: Masks) -> Numbers:
         boards = self.weights.architecture.from_observations(self.game, observations, masks)
         with _libraries().limit(limits=1, user_api="blas"):  # Threads lose on such small matrices.
             return self.weights.architecture.act(self.game, boards, self._choose, _CHUNK)

@@ -7,7 +7,6 @@ from typing import Any, Literal, NamedTuple, Self, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from speedgaps_agents._plugins import plugin_for
 from speedgaps_agents.networks import reference
 from speedgaps_agents.networks.backend import Backend
 from speedgaps_agents.networks.graph import PARTS, GraphEncoder
@@ -148,7 +147,9 @@ class Architecture:
         return Output(logits.reshape(masks.shape), values, costs)
 
     def _encoder(self, game: Game) -> GraphEncoder:
-        graphs = plugin_for(game).graphs
+        from speedgaps_agents.loading.games import offer_for
+
+        graphs = offer_for(game).graphs
         if self.policy not in graphs:
             other = next(iter(graphs), "mlp")
             raise InputError(

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from speedgaps_agents._plugins import plugin_for
 from speedgaps_agents.networks.backend import Backend
 from speedgaps_env.errors import InputError
 from speedgaps_env.game import Game
@@ -38,7 +37,9 @@ class Layout(NamedTuple):
 
 
 def layout_of(game: Game) -> Layout:
-    make = plugin_for(game).layout
+    from speedgaps_agents.loading.games import offer_for
+
+    make = offer_for(game).layout
     if make is None:
         raise InputError(f"there is no reference network for {game}; use the policy 'mlp'")
     return make(game)

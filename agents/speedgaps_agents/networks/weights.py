@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from speedgaps_agents._formats import checking, encode_document, read_document
+from speedgaps_agents._io.documents import checking, encode_document, read_document
 from speedgaps_agents.networks.architecture import RELATIONAL, Architecture, Policy
 from speedgaps_agents.networks.tensor_files import TensorFile
 from speedgaps_agents.task import Task

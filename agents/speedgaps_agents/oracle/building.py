@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from speedgaps_agents._terminal import STDERR
+from speedgaps_agents._io.terminal import STDERR
 from speedgaps_agents.oracle import journal
 from speedgaps_agents.oracle.classes import class_lengths
 from speedgaps_agents.oracle.estimates import Estimates, Floats

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from speedgaps_agents._masks import obeys_masks
+from speedgaps_agents.agent import BuiltInAgent, Masks, Numbers
 from speedgaps_agents.oracle.classes import class_lengths
 from speedgaps_agents.oracle.search import MEMORY, Search
 from speedgaps_agents.oracle.store import find_table, table_for, with_oracle
@@ -98,20 +98,16 @@ class Oracle:
 
 
 @dataclass(frozen=True)
-class OracleAgent:
+class OracleAgent(BuiltInAgent):
     """Plays the first of the best actions. One of unknown value beats only a certain loss."""
 
     oracle: Oracle
-    observation = "cards"
 
     @property
-    def game(self) -> Gaps:
+    def game(self) -> Gaps:  # type: ignore[override]
         return self.oracle.game
 
-    @obeys_masks
-    def __call__(
-        self, observations: NDArray[np.int8], masks: NDArray[np.bool_]
-    ) -> NDArray[np.int64]:
+    def choose(self, observations: NDArray[np.int8], masks: Masks) -> Numbers:
         actions = np.argmax(masks, axis=1)
         has_choice = np.count_nonzero(masks, axis=1) > 1
         values = self.oracle.action_values(observations[has_choice])

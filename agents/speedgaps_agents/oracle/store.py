@@ -4,7 +4,7 @@ from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
-from speedgaps_agents._terminal import tell
+from speedgaps_agents._io.terminal import tell
 from speedgaps_agents.oracle import journal
 from speedgaps_agents.oracle.building import build_table
 from speedgaps_agents.oracle.table import Table

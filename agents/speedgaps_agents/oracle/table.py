@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from speedgaps_agents._formats import checking, parse_document
+from speedgaps_agents._io.documents import checking, parse_document
 from speedgaps_agents.oracle.classes import class_lengths
 from speedgaps_env.gaps.env import Gaps
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from speedgaps_agents._plugins import plugin_for
+from speedgaps_agents.loading.games import offer_for
 from speedgaps_agents.play.session import Session
 from speedgaps_env._drawing import deck, table
 from speedgaps_env._drawing.picture import Box, Item, Label, Picture, Point
@@ -75,7 +75,7 @@ class Controls:
     def buttons(self) -> list[Button]:
         session, game = self.session, self.session.task.game
         kinds: list[tuple[str, bool, bool, Callable[[], None]]] = []
-        for label, action in plugin_for(game).buttons(game).items():
+        for label, action in offer_for(game).buttons(game).items():
             live = action in session.actions and not self.watching
             kinds.append((label, live, live, partial(self.play, action)))
         kinds.append(("Undo", session.moves_made > 0, False, self._undo))
@@ -175,7 +175,7 @@ class Controls:
             return "The agent is playing."
         if not self.moves:
             return "No card can move."
-        return plugin_for(self.session.task.game).advice
+        return offer_for(self.session.task.game).advice
 
     def _button(self, button: Button) -> list[Item]:
         fill, ink = (deck.GOLD, deck.BLACK) if button.lit else (table.FELT, CHALK)

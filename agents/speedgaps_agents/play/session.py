@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from speedgaps_agents.agent import Agent, begin, moves_on
+from speedgaps_agents.loading import built_in, make_agent
 from speedgaps_agents.oracle import Oracle, has_oracle
-from speedgaps_agents.registry import built_in, make_agent
 from speedgaps_agents.task import Task
 from speedgaps_env._core.batch import Bytes
 from speedgaps_env._drawing.picture import Picture

@@ -1,12 +1,24 @@
-"""Training. The names here are for users' own training scripts."""
+"""Training. The names here are for users' own training scripts, and need the `train` extra."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
 
 from speedgaps_env.errors import require
 
-require("torch", "train")
-require("sb3_contrib", "train")
-
-from speedgaps_agents.training.adapter import SB3VecEnv  # noqa: E402
-from speedgaps_agents.training.policy import RelationalPolicy  # noqa: E402
-from speedgaps_agents.training.reference import ReferenceNetwork  # noqa: E402
+if TYPE_CHECKING:
+    from speedgaps_agents.training.adapter import SB3VecEnv
+    from speedgaps_agents.training.policy import RelationalPolicy
+    from speedgaps_agents.training.reference import ReferenceNetwork
 
 __all__ = ["ReferenceNetwork", "RelationalPolicy", "SB3VecEnv"]
+
+_MODULES = {"ReferenceNetwork": "reference", "RelationalPolicy": "policy", "SB3VecEnv": "adapter"}
+
+
+def __getattr__(name: str) -> Any:
+    """Torch takes seconds to import, so each name is imported when it is first used."""
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    require("torch", "train")
+    require("sb3_contrib", "train")
+    return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from speedgaps_agents._formats import parse_document
+from speedgaps_agents._io.documents import parse_document
 from speedgaps_agents.networks.tensor_files import TensorFile
 from speedgaps_agents.runs import WEIGHTS, CurvePoint
 from speedgaps_agents.training import devices

@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from stable_baselines3.common.logger import Logger
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from speedgaps_agents._plugins import plugin_for
+from speedgaps_agents.loading import make_agent
+from speedgaps_agents.loading.games import offer_for
 from speedgaps_agents.networks.architecture import RULED_OUT
 from speedgaps_agents.oracle import Oracle
 from speedgaps_agents.oracle.regret import NOISE
-from speedgaps_agents.registry import make_agent
-from speedgaps_agents.runs.config import RunConfig
+from speedgaps_agents.training.config import RunConfig
 from speedgaps_agents.training.learner import Learner
 from speedgaps_agents.training.module import Network
 from speedgaps_agents.training.muon import Muon
@@ -33,8 +33,8 @@ def make_teacher(name: str, game: Game) -> Teacher:
     if name == "oracle":
         oracle = Oracle.for_game(game)
         return lambda observations, _: oracle.action_values(observations)
-    if name in plugin_for(game).teachers:
-        return partial(plugin_for(game).teachers[name], game)
+    if name in offer_for(game).teachers:
+        return partial(offer_for(game).teachers[name], game)
     agent = make_agent(name, game)
     if agent.observation != "cards":
         raise InputError(f"a teacher has to read the 'cards' observation, and {name} does not")

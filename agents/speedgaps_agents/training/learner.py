@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 import torch
 from stable_baselines3.common.logger import Logger
 
-from speedgaps_agents.runs.config import RunConfig
+from speedgaps_agents.training.config import RunConfig
 from speedgaps_agents.training.module import Network
 from speedgaps_env.vector import SolitaireVectorEnv
 

@@ -11,14 +11,14 @@ from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 from tqdm import tqdm
 
 from speedgaps_agents import runs
-from speedgaps_agents._signals import stop_requests
-from speedgaps_agents._terminal import STDERR
+from speedgaps_agents._io.signals import stop_requests
+from speedgaps_agents._io.terminal import STDERR
 from speedgaps_agents.evaluation.rollout import Match, play
 from speedgaps_agents.networks.weights import Weights
 from speedgaps_agents.oracle import Oracle, is_cheap
-from speedgaps_agents.runs.config import INITIAL_WEIGHTS, RunConfig
 from speedgaps_agents.training import checkpoint, devices
 from speedgaps_agents.training.checkpoint import CHECKPOINT, Progress
+from speedgaps_agents.training.config import INITIAL_WEIGHTS, RunConfig
 from speedgaps_agents.training.distill import Distill
 from speedgaps_agents.training.learner import Learner
 from speedgaps_agents.training.module import LiveAgent

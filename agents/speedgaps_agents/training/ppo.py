@@ -4,8 +4,8 @@ import numpy as np
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
 
-from speedgaps_agents.runs.config import RunConfig
 from speedgaps_agents.training.adapter import LeanVecEnv
+from speedgaps_agents.training.config import RunConfig
 from speedgaps_agents.training.learner import Learner
 from speedgaps_agents.training.policy import POLICIES
 from speedgaps_env.vector import SolitaireVectorEnv

@@ -4,7 +4,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from speedgaps_agents import registry  # noqa: F401 - It registers the games' layouts.
 from speedgaps_agents.networks import reference
 from speedgaps_agents.networks.architecture import Architecture
 from speedgaps_agents.training.module import Torch, initial_matrices

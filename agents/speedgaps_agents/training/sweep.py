@@ -12,8 +12,8 @@ import filelock
 from tqdm import tqdm
 
 from speedgaps_agents import runs
-from speedgaps_agents._signals import handled
-from speedgaps_agents._terminal import STDERR
+from speedgaps_agents._io.signals import handled
+from speedgaps_agents._io.terminal import STDERR
 from speedgaps_agents.training.loop import train
 from speedgaps_agents.workers import Workers
 from speedgaps_env._core.files import write_atomically

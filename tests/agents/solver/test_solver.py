@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from speedgaps_agents import Solution, Solver
-from speedgaps_agents.games.klondike.solver.search import new_workspace, search
+from speedgaps_agents.solver.search import new_workspace, search
 from speedgaps_env import InputError
 from speedgaps_env._core.state import FIRST_VALIDATION_DEAL
 from tests.agents.solver.unpruned import RULES, compare

@@ -12,8 +12,8 @@ from collections import Counter
 import numpy as np
 
 from speedgaps_agents import Solver
-from speedgaps_agents.games.klondike.solver import position as positions
-from speedgaps_agents.games.klondike.solver.bitboard import DECK
+from speedgaps_agents.solver import position as positions
+from speedgaps_agents.solver.bitboard import DECK
 from speedgaps_env._core import rng
 from speedgaps_env._core.state import LOST, PLAYING, WON
 from speedgaps_env._jit import inline, kernel

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
+from speedgaps_agents._io.curves import CurvePoint, as_curve
 from speedgaps_agents.evaluation.report import style
 from speedgaps_agents.evaluation.report.style import GREEN, GREY, short
 from speedgaps_agents.evaluation.results import CHOSEN, AgentResult, Evaluation, Sweep
-from speedgaps_agents.runs.curves import CurvePoint, as_curve
 from speedgaps_env.errors import InputError, one_of, require
 
 if TYPE_CHECKING:

@@ -1,1 +1,0 @@
-"""What users bring, made into agents: their own code, and Stable-Baselines3 models."""

@@ -1,1 +1,0 @@
-"""All that the agents know about Klondike."""

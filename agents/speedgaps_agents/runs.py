@@ -1,0 +1,52 @@
+"""Run folders as others read them: their weights, their learning curves, the latest one."""
+
+from pathlib import Path
+
+from speedgaps_agents._io.curves import CurvePoint as CurvePoint
+from speedgaps_agents._io.curves import read_curve as read_curve
+from speedgaps_agents._io.curves import write_curve as write_curve
+from speedgaps_agents.networks.weights import Weights
+from speedgaps_env.errors import InputError
+from speedgaps_env.game import Game
+
+RUNS = Path("runs")
+MEMBER = "seed-*"
+"""The folders of a sweep's runs."""
+CONFIG, WEIGHTS, LOCK = "config.json", "weights.safetensors", ".lock"
+
+
+def load_weights(path: Path) -> Weights:
+    """The best weights of a run folder, or those of a `.safetensors` file."""
+    if path.is_dir() and not (path / WEIGHTS).exists():
+        problem = "has no weights yet" if (path / CONFIG).exists() else "is not a run folder"
+        if members := sweep_members(path):
+            problem = f"holds several runs; name one, such as {members[0]}"
+        raise InputError(f"{path} {problem} (there is no {WEIGHTS} in it)")
+    return Weights.load(path / WEIGHTS if path.is_dir() else path)
+
+
+def sweep_members(folder: Path) -> list[Path]:
+    """The runs that `--seeds` made in `folder`, by seed."""
+    found = [config.parent for config in folder.glob(f"{MEMBER}/{CONFIG}")]
+    return sorted(found, key=lambda run: (len(run.name), run.name))
+
+
+def newest_first(file: str) -> list[Path]:
+    """The runs and sweeps under `runs/`, by when they last wrote `file`."""
+    written = [(path, path.parent) for path in RUNS.glob(f"*/{file}")]
+    written += [(path, path.parent.parent) for path in RUNS.glob(f"*/{MEMBER}/{file}")]
+    written.sort(key=lambda pair: pair[0].stat().st_mtime, reverse=True)
+    return list(dict.fromkeys(folder for _, folder in written))
+
+
+def latest_run(game: Game) -> Path | None:
+    """The newest run or sweep under `runs/` that was trained on `game` and can be loaded."""
+    for folder in newest_first(WEIGHTS):
+        try:
+            if all(
+                load_weights(run).task.game == game for run in sweep_members(folder) or [folder]
+            ):
+                return folder
+        except InputError:
+            continue
+    return None

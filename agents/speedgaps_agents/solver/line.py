@@ -1,0 +1,100 @@
+"""From the moves that a search found to the env's actions, draws and hops included."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from speedgaps_agents.solver import position as positions
+from speedgaps_agents.solver.bitboard import BIT, CARD, twins
+from speedgaps_agents.solver.search import MAX_DEPTH, Workspace
+from speedgaps_env._jit import Record, inline, kernel, lowest_bit, signed
+from speedgaps_env.cards import KING, SUITS
+from speedgaps_env.klondike import encoding, rules
+from speedgaps_env.klondike.encoding import ACTION, DRAW
+from speedgaps_env.klondike.rules import CARDS, COLUMNS, FOUNDATION, STOCK, STOCK_SIZE, WASTE
+
+Actions = NDArray[np.uint8]
+MAX_ACTIONS = 2 * (MAX_DEPTH + CARDS) + STOCK_SIZE * (STOCK_SIZE + 1)
+"""A move takes one hop at most, and a card of the talon one trip round it."""
+
+
+@kernel
+def play_line(state: Record, work: Workspace, actions: Actions) -> int:
+    """Play the win just found on `state`, until it is over or out of patience.
+
+    Returns the number of actions written.
+    """
+    _drop_detours(work)
+    count = 0
+    for depth in range(work.tally[0]["length"]):
+        frame: Record = work.frames[depth]
+        if frame.card:
+            count = _play_move(
+                state, signed(CARD[lowest_bit(frame.card)]), frame.up, actions, count
+            )
+    for rank in range(1, KING + 1):
+        for suit in range(len(SUITS)):
+            if state.height[FOUNDATION + suit] < rank:
+                count = _play_move(state, suit * KING + rank, True, actions, count)
+    return count
+
+
+@kernel
+def _play_move(state: Record, card: int, up: bool, actions: Actions, count: int) -> int:
+    while state.idle < state.patience:
+        action = next_action(state, card, up)
+        is_last = action != DRAW and encoding.moving_card(state, action) == card
+        encoding.play(state, action)
+        actions[count] = action
+        count += 1
+        if is_last:
+            break
+    return count
+
+
+@inline
+def next_action(state: Record, card: int, up: bool) -> int:
+    """The env's next action on the way to a move: a draw, a hop, or the move itself."""
+    source = signed(state.pile_of[card])
+    is_covered = card != rules.top(state, source)
+    if source == STOCK or (source == WASTE and is_covered):
+        return DRAW
+    if up:
+        twin = CARD[lowest_bit(twins(BIT[card]))]
+        return signed(ACTION[source, signed(state.pile_of[twin]) if is_covered else FOUNDATION])
+    column = 0
+    while column < COLUMNS - 1 and not rules.BUILDS_ON[card, rules.top(state, column)]:
+        column += 1
+    return signed(ACTION[source, column])
+
+
+@inline
+def _drop_detours(work: Workspace) -> None:
+    """Blank the trips to and from the foundations that the win does without."""
+    length = work.tally[0]["length"]
+    for depth in range(length - 1, -1, -1):
+        card = work.frames[depth]["card"]
+        if card & (work.path[depth]["placed"] | _moved(work.path[depth])):
+            back = depth + 1
+            while back < length and work.frames[back]["card"] != card:
+                back += 1
+            if _wins_without(work, depth, back):
+                work.frames[depth]["card"] = work.frames[back]["card"] = 0
+
+
+@inline
+def _moved(position: Record) -> int:
+    return position.face_up & ~position.dealt
+
+
+@inline
+def _wins_without(work: Workspace, there: int, back: int) -> bool:
+    length = work.tally[0]["length"]
+    work.path[length] = work.path[there]
+    layout, position = work.layout[0], work.path[length]
+    for depth in range(there + 1, length):
+        frame: Record = work.frames[depth]
+        if frame.card and depth != back:
+            if not positions.is_legal(layout, position, frame.card, frame.up):
+                return False
+            positions.play(layout, position, frame.card, frame.up)
+    return True
