@@ -3,7 +3,7 @@
 from speedgaps_env import ids
 from speedgaps_env.errors import IllegalActionError, InputError, PositionError
 from speedgaps_env.game import Game
-from speedgaps_env.ids import ENV_IDS, FEATURE_IDS
+from speedgaps_env.ids import ENV_IDS, FEATURE_IDS, LADDER_IDS
 from speedgaps_env.sampling import ActionSampler
 from speedgaps_env.simulator import Simulator
 
@@ -11,6 +11,7 @@ __version__ = "0.2.0"
 __all__ = [
     "ENV_IDS",
     "FEATURE_IDS",
+    "LADDER_IDS",
     "ActionSampler",
     "Game",
     "IllegalActionError",

@@ -4,9 +4,12 @@ from typing import Any
 
 import gymnasium
 
-from speedgaps_env.errors import one_of
+from speedgaps_env.errors import InputError, one_of
 
 GAPS: dict[str, dict[str, Any]] = {
+    "SpeedGaps3-v0": {"ranks": 3, "aces": "column", "shuffles": 0, "redeal_gaps": "random"},
+    "SpeedGaps4-v0": {"ranks": 4, "aces": "column", "shuffles": 1, "redeal_gaps": "random"},
+    "SpeedGaps5-v0": {"ranks": 5, "aces": "column", "shuffles": 2, "redeal_gaps": "random"},
     "SpeedGaps-v0": {"ranks": 6, "aces": "column", "shuffles": 3, "redeal_gaps": "random"},
     "SpeedGaps7-v0": {"ranks": 7, "aces": "column", "shuffles": 3, "redeal_gaps": "random"},
     "BlueMoon-v0": {"ranks": 13, "aces": "column", "shuffles": 2, "redeal_gaps": "after_sequence"},
@@ -17,17 +20,27 @@ KLONDIKE: dict[str, dict[str, Any]] = {
     "KlondikeOnePass-v0": {"draw": 1, "passes": 1},
     "Klondike3-v0": {"draw": 3, "passes": None},
 }
-ENV_IDS = (*GAPS, *KLONDIKE)
+
+LADDER_IDS = ("SpeedGaps3-v0", "SpeedGaps4-v0", "SpeedGaps5-v0", "SpeedGaps-v0", "SpeedGaps7-v0")
+"""Speed Gaps in five sizes, from the smallest to the largest."""
+ENV_IDS = ("SpeedGaps-v0", "SpeedGaps7-v0", "BlueMoon-v0", "Gaps-v0", *KLONDIKE)
+"""The seven full games. Each has a features id, at the same place in `FEATURE_IDS`."""
 FEATURE_IDS = tuple(env_id.replace("-v", "Features-v") for env_id in ENV_IDS)
 DEFAULT_ID = "SpeedGaps-v0"
 GAPS_STEP_LIMIT = 1000
 
 registered: list[str] = []
-"""Every plain id that `register_game` has given to Gymnasium."""
+"""Every plain id that `register_game` has given to Gymnasium, beginning with the ladder."""
 
 
 def features_id(env_id: str) -> str:
     """The features id of an id of either kind."""
+    if env_id in LADDER_IDS and env_id not in ENV_IDS:
+        rules = GAPS[env_id]
+        raise InputError(
+            f"{env_id} has no features id. The same game with features is SpeedGapsFeatures-v0 "
+            f"with ranks={rules['ranks']} and shuffles={rules['shuffles']}"
+        )
     one_of("an id with features", env_id, ENV_IDS + FEATURE_IDS)
     return FEATURE_IDS[ENV_IDS.index(plain_id(env_id))]
 

@@ -27,7 +27,8 @@ def make(
         max_episode_steps: Where `step` truncates an episode.
         rules: Rule arguments that replace the id's own.
     """
-    one_of("an id in JAX", env_id, (*ids.GAPS, *map(ids.features_id, ids.GAPS)))
+    with_features = [name for name in ids.FEATURE_IDS if ids.plain_id(name) in ids.GAPS]
+    one_of("an id in JAX", env_id, (*ids.GAPS, *with_features))
     encodings = ENCODINGS if env_id in ids.GAPS else ("features",)
     observation = encodings[0] if observation is None else observation
     one_of(f"observation on {env_id}", observation, encodings)

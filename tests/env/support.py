@@ -8,9 +8,11 @@ from hypothesis import strategies as st
 
 from speedgaps_env import ENV_IDS, FEATURE_IDS, ActionSampler, ids
 
-every_id = pytest.mark.parametrize("env_id", ENV_IDS)
+PLAIN_IDS = (*ids.GAPS, *ids.KLONDIKE)
+
+every_id = pytest.mark.parametrize("env_id", PLAIN_IDS)
 every_features_id = pytest.mark.parametrize("env_id", FEATURE_IDS)
-all_ids = pytest.mark.parametrize("env_id", ENV_IDS + FEATURE_IDS)
+all_ids = pytest.mark.parametrize("env_id", PLAIN_IDS + FEATURE_IDS)
 both_games = pytest.mark.parametrize("env_id", ["SpeedGaps-v0", "Klondike-v0"])
 both_games_both_ways = pytest.mark.parametrize(
     "env_id", ["SpeedGaps-v0", "Klondike-v0", "SpeedGapsFeatures-v0", "KlondikeFeatures-v0"]
@@ -19,7 +21,7 @@ plays_illegally = pytest.mark.filterwarnings("ignore:An illegal action was ignor
 
 gaps_rules = st.fixed_dictionaries(
     {
-        "id": st.sampled_from([*ids.GAPS]),
+        "id": st.sampled_from([name for name in ENV_IDS if name in ids.GAPS]),
         "ranks": st.integers(3, 13),
         "aces": st.sampled_from(["column", "discarded"]),
         "shuffles": st.integers(0, 9),
@@ -48,16 +50,16 @@ def on_rules(env_ids, rules):
         def run():
             for env_id in env_ids:
                 test({"id": env_id}, 5)
-            settings(max_examples=12 * len(env_ids) // len(ENV_IDS))(given(rules, deals)(test))()
+            settings(max_examples=len(env_ids) + 4)(given(rules, deals)(test))()
 
         return run
 
     return decorate
 
 
-on_all_rules = on_rules(ENV_IDS, any_rules)
+on_all_rules = on_rules(PLAIN_IDS, any_rules)
 on_features_rules = on_rules(FEATURE_IDS, any_features_rules)
-on_both_kinds = on_rules(ENV_IDS + FEATURE_IDS, any_rules | any_features_rules)
+on_both_kinds = on_rules(PLAIN_IDS + FEATURE_IDS, any_rules | any_features_rules)
 
 
 def encodings(env_id):

@@ -60,6 +60,8 @@ def test_ids_map_either_way():
         assert tuple(map(ids.plain_id, given)) == ENV_IDS
     with pytest.raises(InputError, match="CartPole"):
         ids.features_id("CartPole-v1")
+    with pytest.raises(InputError, match=r"SpeedGaps4-v0 has no features id.*ranks=4"):
+        ids.features_id("SpeedGaps4-v0")
 
 
 @on_features_rules
