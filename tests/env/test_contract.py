@@ -190,7 +190,7 @@ def test_resampling_changes_the_future_and_not_what_the_player_sees(env_id):
     views, futures = zip(*map(view_and_future, [0, 0, 1, 2, 3, 2**70 + 4]), strict=True)
     assert_same(views, (view,) * 6)
     assert futures[0] == futures[1]
-    assert len(set(futures)) > 1
+    assert (len(set(futures)) > 1) == (env.game.rules.get("shuffles") != 0)
 
 
 @every_id
