@@ -52,6 +52,27 @@ def test_results_come_in_order_although_the_first_piece_ends_last(two, tmp_path)
     assert list(two.map(square, range(20))) == [piece * piece for piece in range(20)]
 
 
+def test_an_unordered_map_does_not_wait_behind_a_slow_task(two, tmp_path):
+    def square(task):
+        while task == 0 and not (tmp_path / "go").exists():
+            time.sleep(0.01)
+        return task * task
+
+    results = two.map_unordered(square, range(20))
+    assert dict(itertools.islice(results, 19)) == {task: task * task for task in range(1, 20)}
+    (tmp_path / "go").touch()
+    assert list(results) == [(0, 0)]
+    assert list(Workers().map_unordered(abs, [-5, -6])) == [(0, 5), (1, 6)]
+
+
+def test_a_workers_argument_may_be_a_number_or_none(two):
+    assert [Workers.of(None), Workers.of(3)] == [Workers(1), Workers(3)]
+    assert Workers.of(two) is two
+    for wrong in "auto", 2.0, True, 0:
+        with pytest.raises(InputError, match="workers must be"):
+            Workers.of(wrong)
+
+
 def test_later_maps_use_the_same_processes(two):
     pids = {pid for _ in range(5) for pid in two.map(lambda _: os.getpid(), range(8))}
     assert len(pids) <= 2

@@ -32,7 +32,7 @@ class LiveValues:
     def of(self, states: Records) -> NDArray[np.float64]:
         """As `Oracle.action_values`. On a features id a slot has the value of its move."""
         game = self.oracle.game
-        values = self.oracle.action_values(game.observe(states))  # Nothing hidden gets through.
+        values = self.oracle.values_of_states(states)
         if self.by_slot:
             return np.take_along_axis(values, game.features.observe(states)[2], axis=1)
         return values

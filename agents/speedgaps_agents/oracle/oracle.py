@@ -13,7 +13,8 @@ from speedgaps_agents.oracle.store import find_table, table_for, with_oracle
 from speedgaps_agents.oracle.table import DEAL, Table, blocked_values
 from speedgaps_agents.oracle.transpositions import UNKNOWN
 from speedgaps_agents.workers import Workers
-from speedgaps_env.errors import InputError, whole_number
+from speedgaps_env._core.batch import Records
+from speedgaps_env.errors import InputError, as_array, whole_number
 from speedgaps_env.game import Game
 from speedgaps_env.gaps.env import Gaps
 
@@ -37,10 +38,12 @@ class Oracle:
         self._search: tuple[Table | None, NDArray[np.float64], Search] | None = None
 
     @classmethod
-    def for_game(cls, game: Game, workers: Workers = _HERE, *, memory: int = MEMORY) -> Self:
+    def for_game(
+        cls, game: Game, workers: Workers | int | None = None, *, memory: int = MEMORY
+    ) -> Self:
         """The oracle of a game. If a question needs a table that is missing, `workers` build it."""
         oracle, gaps = cls.__new__(cls), with_oracle(game)
-        oracle._start(gaps, memory, workers, find_table(gaps))
+        oracle._start(gaps, memory, Workers.of(workers), find_table(gaps))
         return oracle
 
     @classmethod
@@ -76,7 +79,40 @@ class Oracle:
             raise InputError("the observations of a batch must be of one length") from None
         if given.ndim == 1:
             return self.action_values(given[None])[0]
+        return self.values_of_states(self.game.to_states(given))
+
+    def action_errors(self, observations: ArrayLike) -> NDArray[np.float64]:
+        """The standard error of each of `action_values`, in the same shape.
+
+        It is 0 for an illegal action, a certain win and a certain loss, and NaN for an unknown.
+        """
+        given = as_array("observations", observations)
+        if given.ndim == 1:
+            return self.action_errors(given[None])[0]
         states = self.game.to_states(given)
+        errors = np.zeros((len(states), self.game.num_actions))
+        _, search = self._search_by(self.table)
+        boards, actions, classes = search.best_classes_by_action(states)
+        blocked = blocked_values(self.table.errors)
+        blocked[:, -1] = 0
+        found = blocked[states["shuffles"][boards], classes]
+        errors[boards, actions] = np.where(classes == UNKNOWN, np.nan, found)
+        return errors
+
+    def require_known(self, values: NDArray[np.float64]) -> None:
+        """Raise `InputError` if any of `values` is unknown: no regret can be stated then."""
+        if np.isnan(values).any():
+            raise InputError(
+                f"a board of {self.game} is too large for the oracle's memory of "
+                f"{self.memory:,} bytes, so its regret is unknown. "
+                "Use an Oracle.for_env(env, memory=...) with more, or do without regret"
+            )
+
+    def values_of_states(self, states: Records) -> NDArray[np.float64]:
+        """`action_values` for an env's own `(batch,)` states, which need no check.
+
+        It reads only what an observation shows: the cards and the shuffles left.
+        """
         blocked, search = self._search_by(self.table if states["shuffles"].any() else self._table)
         boards, actions, classes = search.best_classes_by_action(states)
         found = blocked[states["shuffles"][boards], classes]

@@ -5,7 +5,6 @@ by the luck of a deal or a shuffle, which averages to nothing. These rewards are
 the expected return is the policy's chance of winning less the optimum.
 """
 
-import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -31,9 +30,6 @@ _ACTIONS_CHANGED = "a wrapper inside the regret reward changes the actions: put 
 class _Regret:
     """What both wrappers do, with a row for each board."""
 
-    unknown_steps = 0
-    """The steps that earned 0 because the oracle did not know the value of every move."""
-
     def _set_up(self, env: Any, oracle: Oracle | None, boards: int) -> None:
         self._live = LiveValues(env, oracle)
         self.oracle = self._live.oracle
@@ -57,6 +53,7 @@ class _Regret:
         ended, cut_off = terminated | truncated, truncated & ~terminated
         judged = moved & (before["result"] == PLAYING) & ~self._cut_off
         values = self._live.of(before[judged])
+        self.oracle.require_known(values)
         best, taken = values.max(axis=1), values[np.arange(len(values)), actions[judged]]
         forbidden, ended = np.isneginf(taken), ended[judged]
         if ((forbidden != illegal[judged]) & ~ended).any():
@@ -65,16 +62,7 @@ class _Regret:
         taken[forbidden & ended | cut_off[judged]] = 0  # All the chance that was left is lost.
 
         rewards = np.zeros(len(before))
-        rewards[judged] = np.nan_to_num(taken - best)
-        if unknown := int(np.isnan(best).sum()):
-            if not self.unknown_steps:
-                warnings.warn(
-                    "A board was too large for the oracle's memory, so its step earned 0. "
-                    "Give the wrapper an Oracle.for_env(env, memory=...) with more. "
-                    "This is said only once; `unknown_steps` counts them.",
-                    stacklevel=3,
-                )
-            self.unknown_steps += unknown
+        rewards[judged] = taken - best
         return rewards
 
 

@@ -1,5 +1,7 @@
 """One map function for all work that falls into independent pieces."""
 
+import itertools
+import numbers
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -9,7 +11,7 @@ from typing import Any, TypeVar
 from speedgaps_agents.workers.backend import Backend, pack, unpack
 from speedgaps_agents.workers.cluster import Cluster, check_address
 from speedgaps_agents.workers.processes import Processes
-from speedgaps_env.errors import InputError, whole_number
+from speedgaps_env.errors import InputError, brief, whole_number
 
 __all__ = ["Workers"]
 
@@ -43,6 +45,20 @@ class Workers:
             if self.count != 1:
                 raise InputError("give a number of workers or a Ray address, not both")
 
+    @classmethod
+    def of(cls, value: "Workers | int | None") -> "Workers":
+        """What a `workers` argument means: a `Workers`, a number of processes, or None for one."""
+        if isinstance(value, Workers):
+            return value
+        if value is None:
+            return cls()
+        if isinstance(value, numbers.Integral):
+            return cls(value)  # type: ignore[arg-type]
+        raise InputError(
+            f"workers must be a number of processes, Workers(ray=ADDRESS) or None, "
+            f"not {brief(value)}"
+        )
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Workers, (self.count, self.ray)
 
@@ -58,6 +74,28 @@ class Workers:
         if self.count == 1 and self.ray is None:
             return map(function, pieces)
         return self._map(function, pieces)
+
+    def map_unordered(
+        self, function: Callable[[Argument], Result], tasks: Iterable[Argument]
+    ) -> Iterator[tuple[int, Result]]:
+        """As `map`, but yields `(index of the task, result)` as soon as each task finishes."""
+        if self.count == 1 and self.ray is None:
+            yield from enumerate(map(function, tasks))
+            return
+        backend, packed = self._backend(), pack(function)
+        limit = PIECES_PER_WORKER * backend.size()
+        waiting = enumerate(tasks)
+        jobs: dict[Any, int] = {}
+        try:
+            while True:
+                for index, task in itertools.islice(waiting, limit - len(jobs)):
+                    jobs[backend.submit(packed, pack(task))] = index
+                if not jobs:
+                    return
+                job = backend.first_done(jobs)
+                yield jobs.pop(job), unpack(backend.wait(job))
+        finally:
+            backend.cancel(jobs)
 
     def _map(
         self, function: Callable[[Argument], Any], pieces: Iterable[Argument]

@@ -23,6 +23,9 @@ class Backend(Protocol):
     def submit(self, function: bytes, piece: bytes) -> Any:
         """Have a worker call `run(function, piece)`. Returns a job for the methods below."""
 
+    def first_done(self, jobs: Collection[Any]) -> Any:
+        """Wait for any of the jobs to finish, and return it."""
+
     def wait(self, job: Any) -> bytes:
         """What `run` returned."""
 

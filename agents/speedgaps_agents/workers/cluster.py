@@ -36,6 +36,10 @@ class Cluster:
     def submit(self, function: bytes, piece: bytes) -> Any:
         return self._task.remote(self._share(function), piece)
 
+    def first_done(self, jobs: Collection[Any]) -> Any:
+        (job,), _ = self._ray.wait(list(jobs))
+        return job
+
     def wait(self, job: Any) -> bytes:
         errors = self._ray.exceptions
         try:

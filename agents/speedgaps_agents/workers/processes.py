@@ -71,6 +71,10 @@ class Processes:
         job.future = self._threads.submit(job.do, self._idle, *request)
         return job
 
+    def first_done(self, jobs: Collection[_Job]) -> _Job:
+        futures.wait([job.future for job in jobs], return_when=futures.FIRST_COMPLETED)
+        return next(job for job in jobs if job.future.done())
+
     def wait(self, job: _Job) -> bytes:
         return job.future.result()
 

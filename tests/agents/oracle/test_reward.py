@@ -149,13 +149,11 @@ def test_a_board_that_waits_earns_nothing_and_loses_nothing(mode):
         assert (early + late == steady.step(actions)[1]).all()
 
 
-def test_a_step_of_unknown_value_earns_0_and_is_counted():
+def test_a_step_of_unknown_value_is_an_error():
     env = RegretReward(gymnasium.make(ID), Oracle.for_game(Gaps(), memory=64))
     action = env.reset(options={"deal": 7})[1]["action_mask"].argmax()
-    with pytest.warns(UserWarning, match="too large for the oracle's memory"):
-        assert env.step(action)[1] == 0
-    env.reset(options={"deal": 7})
-    assert (env.step(action)[1], env.unknown_steps) == (0, 2)
+    with pytest.raises(InputError, match="too large for the oracle's memory of 64 bytes"):
+        env.step(action)
 
 
 @pytest.mark.parametrize(
