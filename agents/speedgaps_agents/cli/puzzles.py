@@ -38,7 +38,7 @@ def run(arguments: Arguments) -> None:
     check_outputs([arguments.out])
     puzzles = make_puzzles(
         arguments.count,
-        arguments.env,
+        arguments.task.env,
         suite=arguments.suite,
         min_stake=arguments.min_stake,
         max_stake=arguments.max_stake,

@@ -69,11 +69,12 @@ class Arguments(WorkerOptions, GameOptions):
         """The arguments that differ from their defaults, or that may differ from a resumed run."""
         flags = re.findall(r"(?m)^--(?:no[-_])?([\w-]+)", "\n".join(self.words))
         typed = {flag.replace("-", "_") for flag in flags} if self.resume else set()
-        usual = asdict(Arguments())
-        return {
-            name: None if value == "unlimited" else value
+        usual, shared = asdict(Arguments()), asdict(GameOptions()).keys() - {"env"}
+        return self.rules | {
+            name: value
             for name, value in asdict(self).items()
-            if value != usual[name] or (name in typed and value is not None)
+            if name not in shared
+            and (value != usual[name] or (name in typed and value is not None))
         }
 
 
