@@ -97,6 +97,16 @@ class RegretReward(_Regret, gymnasium.Wrapper[Any, Any, Any, Any], RecordConstru
         self._cut_off[:] = truncated
         return observation, float(reward), terminated, truncated, info
 
+    def forfeit(self) -> float:
+        """The reward for giving the game up now: minus the chance that is left. For `TextGame`."""
+        states = self._live.states()
+        if self._cut_off[0] or states["result"][0] != PLAYING:
+            return 0.0
+        values = self._live.of(states)
+        self.oracle.require_known(values)
+        self._cut_off[:] = True
+        return -float(values.max())
+
 
 class VectorRegretReward(_Regret, VectorWrapper):
     """`RegretReward` for a vector env, in any autoreset mode, with the same arguments."""
@@ -104,6 +114,8 @@ class VectorRegretReward(_Regret, VectorWrapper):
     def __init__(self, env: VectorEnv[Any, Any, Any], oracle: Oracle | None = None) -> None:
         if not isinstance(env, VectorEnv):
             raise InputError("VectorRegretReward takes a vector env: use RegretReward")
+        if not isinstance(env.single_action_space, gymnasium.spaces.Discrete):
+            raise InputError(f"{_ACTIONS_CHANGED}, as in TextGame(RegretReward(env))")
         VectorWrapper.__init__(self, env)
         self._set_up(env, oracle, env.num_envs)
         self._resets_at_once = env.metadata["autoreset_mode"] == AutoresetMode.SAME_STEP
