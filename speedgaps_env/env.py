@@ -12,6 +12,7 @@ from speedgaps_env._core import rng, snapshot
 from speedgaps_env._core.arguments import SharedArguments
 from speedgaps_env._core.batch import ANY_DEAL, Bytes
 from speedgaps_env._core.boards import RENDER_MODES, SEEDS, Boards, checked_options
+from speedgaps_env._core.recorder import Recorder
 from speedgaps_env._core.state import FIRST_TRAINING_DEAL, LAST_DEAL, PLAYING, TRAINING_DEALS, WON
 from speedgaps_env._drawing.renderer import Renderer
 from speedgaps_env._jit import Record, specialise
@@ -21,6 +22,7 @@ __all__ = ["SolitaireEnv"]
 
 Observation = NDArray[Any]
 _INT8 = np.dtype(np.int8)
+_THE_BOARD = np.ones(1, np.bool_)
 _ASSIGNED = -1  # Gymnasium's seed for a generator that the user has assigned.
 
 
@@ -39,6 +41,7 @@ class SolitaireEnv(SharedArguments, gymnasium.Env[Observation, Any]):
         self._num_actions = boards.num_actions
         self._observation_size = boards.observation_space.shape[0]
         self._started = False
+        self._recorder: Recorder | None = None
         self._reset_one: Callable[..., Any] | None = None
         self._step_one: Callable[..., Any] | None = None
 
@@ -65,6 +68,9 @@ class SolitaireEnv(SharedArguments, gymnasium.Env[Observation, Any]):
             boards.states[:] = position
         first = self._begin(deal, deal_cards=position is None)
         self._started = True
+        if self._recorder is not None:
+            self._recorder.on_chosen_deals |= "deal" in options
+            self._recorder.note_new_games(boards.states, _THE_BOARD, position is not None)
         if self.render_mode == "human":
             self.render()
         return first
@@ -83,6 +89,8 @@ class SolitaireEnv(SharedArguments, gymnasium.Env[Observation, Any]):
             self._require_legal(action)
 
         reward, result, deal, placed, illegal = self._step_one(*args)
+        if self._recorder is not None:
+            self._recorder.note_step(boards.states, action)
         if illegal:
             boards.warn_of_illegal_action()
         info = self._info(mask, deal, placed, illegal, result == WON)
@@ -127,6 +135,8 @@ class SolitaireEnv(SharedArguments, gymnasium.Env[Observation, Any]):
             own: Record = self._boards.states[0]
             own.deal = FIRST_TRAINING_DEAL + bits % TRAINING_DEALS
             self.game.engine.redraw_unseen(own)
+        if self._recorder is not None:
+            self._recorder.note_new_games(self._boards.states, _THE_BOARD, from_position=True)
 
     @property
     def state(self) -> Record:
@@ -144,6 +154,15 @@ class SolitaireEnv(SharedArguments, gymnasium.Env[Observation, Any]):
 
     def close(self) -> None:
         self._renderer.close()
+        if self._recorder is not None:
+            self._recorder.close()
+            self._recorder = None
+
+    def _record_with(self, recorder: Recorder) -> None:
+        """A log holds whole games, so the next call must be `reset`."""
+        self._recorder = recorder
+        self._started = False
+        self._step_one = None
 
     def _begin(self, deal: int, deal_cards: bool) -> tuple[Observation, dict[str, Any]]:
         boards = self._boards

@@ -34,6 +34,8 @@ class FeaturesEnv(SolitaireEnv):
             self._require_game()
             self._step_one = specialise(self.game.features.engine.step_one, *args)
         reward, result, deal, placed = self._step_one(*args)
+        if self._recorder is not None:
+            self._recorder.note_step(boards.states, action)
         info = self._info(mask, deal, placed, False, result == WON)
         info["moves"] = moves
         if self.render_mode == "human":

@@ -15,6 +15,7 @@ from speedgaps_env._core.arguments import SharedArguments, env_arguments
 from speedgaps_env._core.batch import ANY_DEAL, WAIT, Batch, Records
 from speedgaps_env._core.batch_inputs import BatchInputs, Flags
 from speedgaps_env._core.boards import SEEDS, Boards, checked_options
+from speedgaps_env._core.recorder import Recorder
 from speedgaps_env._core.threads import Threads
 from speedgaps_env._drawing.renderer import Renderer
 from speedgaps_env._jit import specialise
@@ -72,6 +73,7 @@ class SolitaireVectorEnv(SharedArguments, VectorEnv[Observation, Any, Any]):
         self._any_deals = np.full(self.num_envs, ANY_DEAL)
         self._threads = Threads(threads, self.num_envs)
         self._started = False
+        self._recorder: Recorder | None = None
         self._step_all: Callable[..., int] | None = None
 
     def __getstate__(self) -> dict[str, Any]:
@@ -106,6 +108,8 @@ class SolitaireVectorEnv(SharedArguments, VectorEnv[Observation, Any, Any]):
         out = self._new_batch()
         self._reset(chosen, deals, positions is None, out)
         self._started = True
+        if self._recorder is not None:
+            self._recorder.on_chosen_deals |= "deal" in options
         if self.render_mode == "human":
             self.render()
         return out.observations, _info(out, chosen) if chosen.all() else _info_at(out, chosen)
@@ -123,6 +127,8 @@ class SolitaireVectorEnv(SharedArguments, VectorEnv[Observation, Any, Any]):
         if self._step_all is None:
             self._step_all = specialise(self._engine.step_all, *args, 0, 0)
         mistakes = self._threads.sum(self._step_all, args)
+        if self._recorder is not None:
+            self._recorder.note_steps(boards.states, actions, out.truncated)
 
         info = _info(out, self._everywhere.copy())
         if self.autoreset_mode is AutoresetMode.SAME_STEP:
@@ -172,6 +178,14 @@ class SolitaireVectorEnv(SharedArguments, VectorEnv[Observation, Any, Any]):
     def close_extras(self, **kwargs: Any) -> None:
         self._threads.close()
         self._renderer.close()
+        if self._recorder is not None:
+            self._recorder.close()
+            self._recorder = None
+
+    def _record_with(self, recorder: Recorder) -> None:
+        """A log holds whole games, so the next call must be `reset`."""
+        self._recorder = recorder
+        self._started = False
 
     @property
     def _engine(self) -> Any:
@@ -179,6 +193,8 @@ class SolitaireVectorEnv(SharedArguments, VectorEnv[Observation, Any, Any]):
 
     def _reset(self, chosen: Flags, deals: NDArray[np.int64], deal_cards: bool, out: Batch) -> None:
         self._engine.reset_all(*self._boards.arrays, chosen, deals, deal_cards, out)
+        if self._recorder is not None:
+            self._recorder.note_new_games(self._boards.states, chosen, from_position=not deal_cards)
 
     def _new_batch(self) -> Batch:
         count, empty = self.num_envs, np.empty

@@ -13,8 +13,16 @@ from numpy.typing import DTypeLike, NDArray
 from speedgaps_env._language.wrapper import TextGame
 from speedgaps_env.env import SolitaireEnv
 from speedgaps_env.errors import InputError, brief
+from speedgaps_env.recording import RecordGames, VectorRecordGames
 
-__all__ = ["EveryActionLegal", "MaskInObservation", "TextGame", "VectorMaskInObservation"]
+__all__ = [
+    "EveryActionLegal",
+    "MaskInObservation",
+    "RecordGames",
+    "TextGame",
+    "VectorMaskInObservation",
+    "VectorRecordGames",
+]
 
 Joined = dict[str, NDArray[Any]]
 Info = dict[str, Any]

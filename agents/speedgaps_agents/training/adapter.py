@@ -15,6 +15,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvS
 
 from speedgaps_env._core.boards import checked_options
 from speedgaps_env.errors import InputError
+from speedgaps_env.recording import VectorRecordGames
 from speedgaps_env.vector import SolitaireVectorEnv
 
 Info = dict[str, Any]
@@ -27,12 +28,14 @@ class SB3VecEnv(VecEnv):
     single envs in `Monitor` does.
 
     Args:
-        envs: The native vector env, with no wrapper.
+        envs: The native vector env. Its only wrapper may be `VectorRecordGames`.
         skip_forced: Play the moves that leave no choice within the step before them. That saves
             the network four steps in ten, and changes no return while gamma is 1.
     """
 
-    def __init__(self, envs: SolitaireVectorEnv, skip_forced: bool = False) -> None:
+    def __init__(self, envs: Any, skip_forced: bool = False) -> None:
+        if isinstance(envs, VectorRecordGames):  # The env itself records.
+            envs = envs.env
         if getattr(envs, "autoreset_mode", None) is not AutoresetMode.SAME_STEP or not isinstance(
             envs, SolitaireVectorEnv
         ):

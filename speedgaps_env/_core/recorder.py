@@ -1,0 +1,324 @@
+"""What an env calls to log the games that are played on it."""
+
+import contextlib
+import multiprocessing.util
+import os
+import threading
+import time
+import weakref
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from speedgaps_env._core import log_folder
+from speedgaps_env._core.batch import WAIT, Records
+from speedgaps_env._core.log_folder import FIRST_ACTION, IDLE, SEGMENT, WAITED, Dealing, Run
+from speedgaps_env._core.state import LAST_DEAL, PLAYING
+from speedgaps_env._jit import Record, inline, kernel, specialise
+
+Flags = NDArray[np.bool_]
+
+DISCARDED = -2
+"""In place of an action: the learner gave one, and it did not reach the board."""
+
+_SECONDS_BETWEEN_WRITES = 2.0
+_MAX_CALLS_IN_A_FRAME = 256
+_MAX_CELLS_IN_A_FRAME = 2**20
+
+# What a board is playing.
+_NO_GAME = 0
+_LOGGED_GAME = 1
+_UNLOGGED_GAME = 2  # It began from a position, so no deal number could replay it.
+
+_TOTALS = np.dtype(
+    (np.record, [("calls", "i8"), ("segments", "i8"), ("lowest_deal", "i8"), ("last_time", "i8")])
+)
+
+
+class _Buffer(NamedTuple):
+    """The frame in the making, and each board's game."""
+
+    totals: Records
+    """`(1,)` of `_TOTALS`. `calls` and `segments` tell how much of the next three is filled."""
+    times: NDArray[np.int64]
+    cells: NDArray[Any]
+    segments: Records
+    playing: NDArray[np.uint8]
+    """`(boards,)`: what each board is playing."""
+    current: Records
+    """`(boards,)` of `SEGMENT`: the steps of its game that are not yet among `segments`."""
+
+
+class Recorder:
+    """Gathers the steps of an env's boards, and writes them to a file of its own.
+
+    A copy of an env must not add to the log. So a deep copy of a recorder is None. A pickled or
+    forked one records only if it has seen no step: then the env is on its way to a worker.
+
+    Args:
+        folder: The run's folder.
+        run: What `log_folder.join_run` gave.
+        boards: How many the env has.
+        num_actions: The size of a board's action space.
+        resets_on_next_step: Whether the step after a game's end begins the next game.
+    """
+
+    def __init__(
+        self, folder: Path, run: Run, boards: int, num_actions: int, resets_on_next_step: bool
+    ) -> None:
+        self._arguments = folder, run, boards, num_actions, resets_on_next_step
+        self._resets_on_next_step = resets_on_next_step
+        self._buffer = _new_buffer(boards, num_actions)
+        self._lock = threading.Lock()
+        self._writer: log_folder.GamesWriter | None = None
+        self._note_steps: Callable[..., bool] | None = None
+        self._written_dealing: Dealing | None = None
+        self._closed = False
+        self._from_positions = False
+        self._one_action = np.zeros(1, np.int64)
+        self._not_truncated = np.zeros(1, np.bool_)
+        self.calls = 0
+        """How often `note_step` has been called."""
+        self.on_chosen_deals = False
+        """The env sets this when the user chooses a deal."""
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> None:
+        return None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self._writer is not None:
+            return type(None), ()
+        return Recorder, self._arguments, {"on_chosen_deals": self.on_chosen_deals}
+
+    def __del__(self) -> None:
+        with contextlib.suppress(FileNotFoundError):  # The user has deleted the log.
+            self.close()
+
+    def note_new_games(self, states: Records, where: Flags, from_position: bool = False) -> None:
+        """The boards `where` have begun other games."""
+        with self._lock:
+            if from_position:
+                self._from_positions = self.on_chosen_deals = True
+            playing = _UNLOGGED_GAME if from_position else _LOGGED_GAME
+            _note_new_games(self._buffer, states, where, playing)
+
+    def note_steps(self, states: Records, actions: NDArray[np.int64], truncated: Flags) -> None:
+        """The boards have taken `actions`, and no autoreset of the same step has happened yet."""
+        with self._lock:
+            if self._closed:
+                return
+            now = time.time_ns() // 1000
+            args = self._buffer, states, actions, truncated, self._resets_on_next_step, now
+            if self._note_steps is None:
+                self._open()
+                self._note_steps = specialise(_note_steps, *args)
+            if self._buffer.totals[0].calls == len(self._buffer.times):  # A write has failed.
+                self._write()
+            is_due = self._note_steps(*args)
+            if is_due:
+                self._write()
+
+    def note_step(self, states: Records, action: int) -> None:
+        """`note_steps` for a single env."""
+        self.calls += 1
+        self._one_action[0] = action
+        self.note_steps(states, self._one_action, self._not_truncated)
+
+    def note_cut_off(self) -> None:
+        """A wrapper has truncated the game of a single env."""
+        with self._lock:
+            if not self._closed and self._writer is not None:
+                _note_cut_off(self._buffer)
+                self._write()
+
+    def flush(self) -> None:
+        """Write all that has been noted."""
+        with self._lock:
+            if not self._closed and self._writer is not None:
+                self._write()
+
+    def close(self) -> None:
+        with self._lock:
+            if not self._closed and self._writer is not None:
+                self._write()
+                self._writer.close()
+            self._closed = True
+
+    def _open(self) -> None:
+        folder, run, boards, *_ = self._arguments
+        self._writer = log_folder.GamesWriter(folder, run, boards)
+        _writing.add(self)
+
+    def _write(self) -> None:
+        assert self._writer is not None
+        buffer = self._buffer
+        _end_all_segments(buffer)
+        calls, segments, lowest_deal, _ = buffer.totals.item()
+        dealing = Dealing(lowest_deal, self.on_chosen_deals, self._from_positions)
+        if calls == 0 and segments == 0 and dealing == self._written_dealing:
+            return
+        microseconds = buffer.times[:calls].copy()
+        microseconds[1:] -= buffer.times[: max(calls - 1, 0)]
+        frame = log_folder.Frame(
+            microseconds=microseconds.tolist(),
+            cells=buffer.cells[:calls].tobytes(),
+            segments=buffer.segments[:segments].tobytes(),
+            dealing=None if dealing == self._written_dealing else dealing,
+        )
+        self._writer.append(frame)
+        buffer.totals[["calls", "segments"]] = 0, 0
+        self._written_dealing = dealing
+
+    def _abandon(self) -> None:
+        """In a forked child: the file is the parent's, and so is the thread that held the lock."""
+        self._lock = threading.Lock()
+        self._closed = True
+
+
+class _Writing:
+    """This process's recorders that have a file, and a thread that flushes them.
+
+    Without the thread a learner that stalls and is then killed would lose its last rollout.
+    """
+
+    def __init__(self) -> None:
+        self._recorders: list[weakref.ref[Recorder]] = []
+        self._thread: threading.Thread | None = None
+
+    def add(self, recorder: Recorder) -> None:
+        self._recorders.append(weakref.ref(recorder, self._recorders.remove))
+        if self._thread is None:
+            self._thread = threading.Thread(target=self._flush_for_ever, daemon=True)
+            self._thread.start()
+            # Unlike `atexit`, this also runs when a worker of `multiprocessing` ends.
+            multiprocessing.util.Finalize(None, self.each, (Recorder.close,), exitpriority=0)
+
+    def each(self, method: Callable[[Recorder], None], ignored: Any = FileNotFoundError) -> None:
+        """Call `method` on each recorder. By default, pass over logs that the user has deleted."""
+        for reference in self._recorders.copy():
+            if (recorder := reference()) is not None:
+                with contextlib.suppress(ignored):
+                    method(recorder)
+
+    def after_fork(self) -> None:
+        self.each(Recorder._abandon)
+        self._thread = None
+
+    def _flush_for_ever(self) -> None:
+        while True:
+            time.sleep(_SECONDS_BETWEEN_WRITES)
+            self.each(Recorder.flush, ignored=OSError)  # The env's own next write raises it.
+
+
+_writing = _Writing()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_writing.after_fork)
+
+
+def flush_all() -> None:
+    """Write all that this process's envs have recorded."""
+    _writing.each(Recorder.flush)
+
+
+def _new_buffer(boards: int, num_actions: int) -> _Buffer:
+    calls = min(_MAX_CALLS_IN_A_FRAME, max(_MAX_CELLS_IN_A_FRAME // boards, 1))
+    buffer = _Buffer(
+        totals=np.zeros(1, _TOTALS),
+        times=np.empty(calls, np.int64),
+        cells=np.empty((calls, boards), log_folder.cell_dtype(num_actions)),
+        # A segment has a step, but for one that a cut-off makes. That one ends its frame.
+        segments=np.empty(calls * boards + 1, SEGMENT),
+        playing=np.zeros(boards, np.uint8),
+        current=np.zeros(boards, SEGMENT),
+    )
+    buffer.totals["lowest_deal"] = LAST_DEAL
+    buffer.current["board"] = np.arange(boards)
+    return buffer
+
+
+@inline
+def _end_segment(buffer: _Buffer, board: int) -> None:
+    totals: Record = buffer.totals[0]
+    segment: Record = buffer.current[board]
+    if segment.steps > 0 or segment.cut_off:
+        buffer.segments[totals.segments] = segment
+        totals.segments += 1
+        segment.steps = 0
+        segment.is_first = segment.cut_off = False
+
+
+@inline
+def _begin_game(buffer: _Buffer, board: int, deal: int, playing: int) -> None:
+    _end_segment(buffer, board)
+    totals: Record = buffer.totals[0]
+    totals.lowest_deal = min(totals.lowest_deal, deal)
+    buffer.playing[board] = playing
+    buffer.current[board].deal = deal
+    buffer.current[board].is_first = True
+
+
+@kernel
+def _note_new_games(buffer: _Buffer, states: Records, where: Flags, playing: int) -> None:
+    for board in range(len(states)):
+        if where[board]:
+            _begin_game(buffer, board, states[board].deal, playing)
+
+
+@kernel
+def _note_steps(
+    buffer: _Buffer,
+    states: Records,
+    actions: NDArray[np.int64],
+    truncated: Flags,
+    resets_on_next_step: bool,
+    now: int,
+) -> bool:
+    """Returns whether the frame is due: it is full, or the env's only game has ended.
+
+    A single env may live in a worker that nobody closes, so it keeps no finished game back.
+    """
+    totals: Record = buffer.totals[0]
+    cells = buffer.cells[totals.calls]
+    for board in range(len(states)):
+        state: Record = states[board]
+        segment: Record = buffer.current[board]
+        cells[board] = IDLE
+        if actions[board] == WAIT:
+            cells[board] = WAITED
+        elif actions[board] == DISCARDED:
+            pass
+        elif buffer.playing[board] == _NO_GAME:
+            if resets_on_next_step:
+                _begin_game(buffer, board, state.deal, _LOGGED_GAME)
+        else:
+            if buffer.playing[board] == _LOGGED_GAME:
+                cells[board] = FIRST_ACTION + actions[board]
+                segment.steps += 1
+                segment.result = state.result
+                segment.placed = state.placed
+                segment.cut_off = truncated[board] and state.result == PLAYING
+            if truncated[board] or state.result != PLAYING:
+                buffer.playing[board] = _NO_GAME
+    totals.last_time = max(totals.last_time, now)  # A clock can be set back.
+    buffer.times[totals.calls] = totals.last_time
+    totals.calls += 1
+    only_game_ended = len(states) == 1 and buffer.playing[0] == _NO_GAME
+    return totals.calls == len(buffer.times) or only_game_ended
+
+
+@kernel
+def _note_cut_off(buffer: _Buffer) -> None:
+    segment: Record = buffer.current[0]
+    has_begun = segment.steps > 0 or not segment.is_first
+    if buffer.playing[0] == _LOGGED_GAME and has_begun:
+        segment.cut_off = True
+    buffer.playing[0] = _NO_GAME
+
+
+@kernel
+def _end_all_segments(buffer: _Buffer) -> None:
+    for board in range(len(buffer.current)):
+        _end_segment(buffer, board)
