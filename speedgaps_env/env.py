@@ -37,7 +37,7 @@ class SolitaireEnv(SharedArguments, gymnasium.Env[Observation, Any]):
         self.game = boards.game
         self._renderer = Renderer(self.game)
         self.observation_space = boards.observation_space
-        self.action_space = gymnasium.spaces.Discrete(boards.num_actions)
+        self.action_space = self._described_actions(self.game, boards.num_actions)
         self._num_actions = boards.num_actions
         self._observation_size = boards.observation_space.shape[0]
         self._started = False

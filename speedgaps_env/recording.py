@@ -243,7 +243,8 @@ def _joined(file: Path, boards: int, frames: list[log_folder.Frame], num_actions
         cell_bytes = b"".join(frame.cells for frame in frames)
         cells = np.frombuffer(cell_bytes, log_folder.cell_dtype(num_actions))
         cells = cells.reshape(len(microseconds), boards)
-        segments = np.frombuffer(b"".join(frame.segments for frame in frames), SEGMENT)
+        segment_bytes = b"".join(frame.segments for frame in frames)
+        segments: Any = np.frombuffer(segment_bytes, SEGMENT)
         *_, dealing = (frame.dealing for frame in frames if frame.dealing is not None)
     except (ValueError, OverflowError):
         raise log_folder.damaged(file, "its frames are not those of a log") from None

@@ -61,7 +61,7 @@ class SolitaireVectorEnv(SharedArguments, VectorEnv[Observation, Any, Any]):
         self.metadata = SolitaireEnv.metadata | {"autoreset_mode": self.autoreset_mode}
         self._renderer = Renderer(self.game)
         self.single_observation_space = boards.observation_space
-        self.single_action_space = spaces.Discrete(boards.num_actions)
+        self.single_action_space = self._described_actions(self.game, boards.num_actions)
         self.observation_space = _batch_box(boards.observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._num_actions = boards.num_actions

@@ -1,5 +1,6 @@
 """Wrappers for learners that want the mask in the observation, know of no masks, or read text."""
 
+import copy
 from typing import Any, SupportsFloat
 
 import gymnasium
@@ -150,6 +151,7 @@ class EveryActionLegal(gymnasium.ActionWrapper[Any, Any, Any], RecordConstructor
     """Plays an illegal action as the next legal one, counting on from 0 after the last.
 
     A legal action keeps its meaning and no chance is added, so the best return stays the same.
+    On a features id it changes nothing, because every slot is legal there.
     """
 
     def __init__(self, env: gymnasium.Env[Any, Any]) -> None:
@@ -158,9 +160,15 @@ class EveryActionLegal(gymnasium.ActionWrapper[Any, Any, Any], RecordConstructor
         RecordConstructorArgs.__init__(self)
         gymnasium.ActionWrapper.__init__(self, env)
         self._solitaire = env.unwrapped
+        if not self._solitaire.has_slots:
+            space: Any = copy.deepcopy(env.action_space)
+            space.speedgaps = self._solitaire._description | {"every_action_legal": True}
+            self.action_space = space
 
     def action(self, action: Any) -> Any:
         """The action that `action` stands for on this board."""
+        if self._solitaire.has_slots:
+            return action
         return next_legal(self._solitaire._checked(action), self._solitaire.action_masks())
 
 

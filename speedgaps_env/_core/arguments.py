@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import Any, ClassVar, Literal, TypeVar, dataclass_transform
 
 import numpy as np
+from gymnasium import spaces
 from gymnasium.envs.registration import EnvSpec
 from numpy.typing import NDArray
 
@@ -76,3 +77,16 @@ class SharedArguments:
             spec = copy.copy(spec)
             spec.kwargs = spec.kwargs | {"deals": deals}
         vars(self)["spec"] = spec
+        self._description["env"] = None if spec is None else spec.id
+
+    def _described_actions(self, game: Game, count: int) -> spaces.Discrete:
+        """One board's action space, whose attribute `speedgaps` says which env it belongs to.
+
+        Stable-Baselines3 saves the space with a model, so the model knows its game. The attribute
+        is a plain dict, so that the model also loads where this package is not installed.
+        """
+        self._description: dict[str, Any]
+        self._description = {"env": None, "rules": game.rules, "every_action_legal": False}
+        space: Any = spaces.Discrete(count)
+        space.speedgaps = self._description
+        return space

@@ -1,8 +1,11 @@
 """The single env under Stable-Baselines3, with no wrapper of ours."""
 
+import pickle
+
 import gymnasium
 import pytest
 
+from speedgaps_env.recording import RecordGames, read_log
 from tests.env.support import every_id
 
 pytest.importorskip("sb3_contrib")
@@ -33,18 +36,33 @@ def test_sb3s_checker_passes_without_a_warning(env_id, observation):
         ("Klondike-v0", DummyVecEnv, {}),
     ],
 )
-def test_maskable_ppo_trains_and_plays_only_legal_actions(env_id, vec_env_cls, vec_env_kwargs):
+def test_maskable_ppo_trains_with_a_log_and_its_zip_knows_the_game(
+    tmp_path, env_id, vec_env_cls, vec_env_kwargs
+):
     torch.set_num_threads(1)
     strict = {"on_illegal": "raise"}
     envs = make_vec_env(
-        env_id, 2, 0, env_kwargs=strict, vec_env_cls=vec_env_cls, vec_env_kwargs=vec_env_kwargs
+        env_id,
+        2,
+        0,
+        env_kwargs=strict,
+        vec_env_cls=vec_env_cls,
+        vec_env_kwargs=vec_env_kwargs,
+        wrapper_class=RecordGames,
+        wrapper_kwargs={"folder": tmp_path},
     )
     try:
         model = MaskablePPO("MlpPolicy", envs, n_steps=32, n_epochs=1, seed=0, device="cpu")
         assert model.learn(64).num_timesteps == 64
     finally:
         envs.close()
+    assert read_log(tmp_path).steps == 64
     env = gymnasium.make(env_id, **strict)
+    model.save(tmp_path / "model.zip")
+    space = MaskablePPO.load(tmp_path / "model.zip").action_space
+    rules = env.unwrapped.game.rules
+    assert space.speedgaps == {"env": env_id, "rules": rules, "every_action_legal": False}
+    assert b"speedgaps_env" not in pickle.dumps(space)  # It loads without this package.
     observation, info = env.reset(seed=0)
     action, _ = model.predict(observation, action_masks=info["action_mask"])
     assert not env.step(action)[4]["illegal"]

@@ -8,6 +8,7 @@ from gymnasium.utils.env_checker import check_env, data_equivalence
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
 from speedgaps_env import ENV_IDS, ActionSampler, InputError
+from speedgaps_env.gaps.env import GapsEnv
 from speedgaps_env.wrappers import EveryActionLegal, MaskInObservation, VectorMaskInObservation
 
 # Only 4D, behind the 3D, and 2S, behind the AS, can move.
@@ -115,6 +116,23 @@ def test_an_illegal_action_stands_for_the_next_legal_one():
     expected = [first] * (first + 1) + [second] * (second - first) + [first] * (80 - second)
     assert [env.action(action) for action in range(81)] == expected
     assert env.action(np.array(first + 1)) == second  # As SB3's `predict` gives it.
+
+
+def test_the_action_space_tells_of_the_wrapper_and_of_the_env():
+    env = EveryActionLegal(gymnasium.make("SpeedGaps-v0", shuffles=1))
+    plain = {"env": "SpeedGaps-v0", "rules": env.unwrapped.game.rules, "every_action_legal": False}
+    assert env.unwrapped.action_space.speedgaps == plain
+    assert env.action_space.speedgaps == plain | {"every_action_legal": True}
+    assert GapsEnv(shuffles=1).action_space.speedgaps == plain | {"env": None}
+
+
+@pytest.mark.parametrize("env_id", ["SpeedGapsFeatures-v0", "KlondikeFeatures-v0"])
+def test_every_action_legal_changes_nothing_on_a_features_id(env_id):
+    plain, wrapped = gymnasium.make(env_id), EveryActionLegal(gymnasium.make(env_id))
+    assert wrapped.action_space.speedgaps == plain.action_space.speedgaps
+    for slot in range(plain.action_space.n):
+        assert data_equivalence(plain.reset(seed=0), wrapped.reset(seed=0), exact=True)
+        assert data_equivalence(plain.step(slot), wrapped.step(slot), exact=True)
 
 
 @pytest.mark.parametrize("env_id", ENV_IDS)

@@ -3,6 +3,7 @@
 import gymnasium
 import numpy as np
 import pytest
+from sb3_contrib import MaskablePPO
 from stable_baselines3 import PPO
 from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.monitor import Monitor
@@ -10,6 +11,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize, VecVideo
 
 from speedgaps_agents.training import SB3VecEnv
 from speedgaps_env import ActionSampler, InputError
+from speedgaps_env.recording import VectorRecordGames, read_log
 
 IDS = ["SpeedGaps-v0", "Klondike-v0"]
 pytestmark = pytest.mark.filterwarnings("ignore:An illegal action")
@@ -94,6 +96,16 @@ def test_evaluate_policy_reports_the_true_returns_under_vec_normalize(env):
         evaluate_policy(model, envs, 8, return_episode_rewards=True) for envs in (ours, theirs)
     )
     assert got == wanted
+
+
+def test_a_model_trains_with_a_log_and_knows_its_game(tmp_path):
+    envs = SB3VecEnv(VectorRecordGames(native(shuffles=1), tmp_path))
+    model = MaskablePPO("MlpPolicy", envs, n_steps=32, n_epochs=1).learn(128)
+    log = read_log(tmp_path)
+    assert log.steps == len(log.times) == 128
+    assert not log.games.replay().illegal.any()
+    assert model.action_space.speedgaps["env"] == "SpeedGaps-v0"
+    assert model.action_space.speedgaps["rules"]["shuffles"] == 1
 
 
 def test_attributes_are_those_of_one_board():
