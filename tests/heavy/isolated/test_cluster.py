@@ -12,8 +12,7 @@ import pytest
 import ray
 
 from speedgaps_agents import cli
-from speedgaps_agents.workers import Workers, cluster
-from speedgaps_agents.workers.backend import ATTEMPTS
+from speedgaps_agents.workers import ATTEMPTS, Workers
 from speedgaps_env import InputError, PositionError
 from tests.heavy.support import ENVIRONMENT, ROOT, run
 
@@ -58,8 +57,8 @@ def test_an_address_where_no_cluster_listens_is_refused(tmp_path):
 
 
 def test_both_nodes_work_and_neither_sees_our_files(workers, private, tmp_path):
-    def meet(piece):
-        (tmp_path / str(piece)).touch()
+    def meet(task):
+        (tmp_path / str(task)).touch()
         while len(list(tmp_path.iterdir())) < 2:
             time.sleep(0.01)
         return ray.get_runtime_context().get_node_id(), list(private.iterdir())
@@ -102,14 +101,14 @@ def test_a_users_mistake_arrives_as_itself(workers):
 
 
 def test_a_node_with_another_version_is_refused(workers, monkeypatch):
-    monkeypatch.setattr(cluster, "__version__", "0.0.0")
+    monkeypatch.setattr("speedgaps_agents.workers.__version__", "0.0.0")
     with pytest.raises(InputError, match=r"every Ray node needs speedgaps 0\.0\.0, but"):
         list(Workers(ray=workers.ray).map(abs, [0]))
 
 
-def test_leaving_a_map_interrupts_its_running_pieces(workers, tmp_path):
-    def wait(piece):
-        if piece:
+def test_leaving_a_map_interrupts_its_running_tasks(workers, tmp_path):
+    def wait(task):
+        if task:
             try:
                 (tmp_path / "started").touch()
                 while True:
@@ -127,21 +126,21 @@ def test_leaving_a_map_interrupts_its_running_pieces(workers, tmp_path):
 
 def test_the_benchmark_finds_the_cluster_by_itself(workers, tmp_path):
     script = ROOT / "benchmarks/workers.py"
-    assert "Ray" in run(sys.executable, script, "--ray", "auto", "--pieces", 2, cwd=tmp_path)
+    assert "Ray" in run(sys.executable, script, "--ray", "auto", "--tasks", 2, cwd=tmp_path)
 
 
-def test_a_dead_workers_piece_is_redone(workers, tmp_path):
-    def die_once(piece):
-        if piece == 1 and not (tmp_path / "died").exists():
+def test_a_dead_workers_task_is_redone(workers, tmp_path):
+    def die_once(task):
+        if task == 1 and not (tmp_path / "died").exists():
             (tmp_path / "died").touch()
             os.kill(os.getpid(), signal.SIGKILL)
-        return piece
+        return task
 
     assert list(workers.map(die_once, range(4))) == [0, 1, 2, 3]
     assert (tmp_path / "died").exists()
 
 
-def test_a_piece_that_kills_every_worker_is_given_up(workers, tmp_path):
+def test_a_task_that_kills_every_worker_is_given_up(workers, tmp_path):
     def die(_):
         (tmp_path / str(os.getpid())).touch()
         os._exit(7)
