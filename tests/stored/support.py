@@ -1,6 +1,7 @@
 """What is asked of each stored file. The answers are recorded, and the tests ask again."""
 
 import json
+import shutil
 import zlib
 from pathlib import Path
 
@@ -32,6 +33,17 @@ RUNS = {
     "sweep/seed-4": "SpeedGaps-v0",
 }
 """Each run folder, and the task that it was trained on."""
+V2 = V1.with_name("v2")
+V2_RUNS = {
+    "reference": ("SpeedGaps-v0", "--policy reference --num-deals 5 --layers 2"),
+    "reference-klondike": ("Klondike3-v0", "--policy reference --env Klondike3-v0 --layers 1"),
+    "lookahead": ("Gaps-v0", "--env Gaps-v0 --policy lookahead --layers 1"),
+    "features": ("SpeedGaps-v0", "--env SpeedGapsFeatures-v0"),
+    "features-klondike": ("Klondike-v0", "--env KlondikeFeatures-v0"),
+    "distill": ("SpeedGaps-v0", "--algo distill --layers 1"),
+    "init-from": ("SpeedGaps-v0", "--init-from distill --epochs 2"),
+}
+"""Each run folder: the task whose stored boards it is asked about, and its flags."""
 ROLLOUT, STEPS = 64, 256
 EVALUATE = (
     "evaluate --agents greedy ppo sweep oracle --games 30 --suite validation --seed 5 "
@@ -58,8 +70,31 @@ def arrays(name):
 
 
 def logits(path, name):
-    game = TASKS[name].game
-    return make_agent(str(path), game).logits(game.to_states(boards(name)))
+    """A run's logits on the stored boards of a task, in the encoding that the run reads."""
+    game, observations = TASKS[name].game, boards(name)
+    agent, states = make_agent(str(path), game), game.to_states(observations)
+    if agent.observation == "features":
+        return agent.action_logits(*game.features.observe(states)[:2])
+    return agent.action_logits(observations, game.masks(states))
+
+
+def write_run(run, flags):
+    speedgaps(
+        f"train --out {run} {flags} --steps {STEPS} --num-envs 8 --rollout 8 --batch-size 64 "
+        "--learning-rate 0.1 --width 4 --validations 2 --validation-games 10"
+    )
+    shutil.rmtree(Path(run, "tensorboard"))
+    Path(run, ".lock").unlink()
+
+
+def change_on_resuming(run):
+    """Train a finished run of `STEPS` steps for two more rollouts. Returns its weights' change."""
+    path = Path(run, "checkpoint.safetensors")
+    before = safetensors.numpy.load_file(path)
+    speedgaps(f"train --resume --out {run} --steps {STEPS + 2 * ROLLOUT}")
+    after = safetensors.numpy.load_file(path)
+    network = sorted(name for name in before if name.startswith("network/"))
+    return np.concatenate([(after[name] - before[name]).ravel() for name in network])
 
 
 def dense_network(name):
