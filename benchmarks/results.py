@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from speedgaps_agents import Task, compare, evaluate
+from speedgaps_agents import Task, compare, evaluate, runs
 from speedgaps_agents.evaluation import Comparison
 from speedgaps_agents.evaluation.comparison import Cell
 from speedgaps_agents.evaluation.report import learning_curves_figure, save_figure
@@ -65,8 +65,9 @@ def training_of(task: Task, cell: Cell) -> str:
     weights = Weights.load(pretrained.path(cell.name, task.game))
     if weights.task.game != task.game:
         return f"that of `{weights.task}`"
-    steps, seconds = (sum(stage[key] for stage in weights.history) for key in ("steps", "seconds"))
-    return f"{steps / 1e6:.1f} M steps, {seconds / 60:.0f} min"
+    steps = runs.training_steps(weights)
+    minutes = f"{sum(stage['seconds'] for stage in weights.history) / 60:.0f} min"
+    return minutes if steps is None else f"{steps / 1e6:.1f} M steps, {minutes}"
 
 
 def row(task: Task, cell: Cell) -> dict[str, str]:

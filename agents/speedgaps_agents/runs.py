@@ -25,6 +25,17 @@ def load_weights(path: Path) -> Weights:
     return Weights.load(path / WEIGHTS if path.is_dir() else path)
 
 
+def training_steps(weights: Weights) -> int | None:
+    """The steps of all the training behind these weights, or None if they are not known.
+
+    A step is one action that was given to one board. A run counts whole, even where its best
+    weights came before its end.
+    """
+    totals = [stage["total_steps"] for stage in weights.history]
+    known = [total for total in totals if total is not None]
+    return sum(known) if totals and known == totals else None
+
+
 def sweep_members(folder: Path) -> list[Path]:
     """The runs that `--seeds` made in `folder`, by seed."""
     found = [config.parent for config in folder.glob(f"{MEMBER}/{CONFIG}")]

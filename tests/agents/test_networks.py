@@ -161,7 +161,7 @@ def test_a_network_says_that_it_cannot_play_a_game(tmp_path, policy, other):
             "does not hold",
         ),
         ("weights.json", lambda old: old[:-10], "not JSON"),
-        ("weights.json", lambda old: old.replace(b'"format": 2', b'"format": 3'), "newer"),
+        ("weights.json", lambda old: old.replace(b'"format": 3', b'"format": 4'), "newer"),
         ("weights.json", lambda old: old.replace(b'"width": 8', b'"width": 12'), "does not hold"),
         ("curve.csv", lambda old: b"a,b\n1,2\n", "expected the columns"),
     ],

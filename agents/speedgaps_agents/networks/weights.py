@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from speedgaps_agents import _migrations
 from speedgaps_agents._io.documents import checking, encode_document, read_document
 from speedgaps_agents.networks.architecture import RELATIONAL, Architecture, Policy
 from speedgaps_agents.networks.tensor_files import TensorFile
@@ -15,9 +16,7 @@ from speedgaps_agents.task import Task
 from speedgaps_env._core.files import write_atomically
 from speedgaps_env.errors import InputError
 
-FORMAT = 2
-"""Format 1 is the same, but has no checksum, no features ids, and only the policies
-`relational` and `mlp`."""
+FORMAT = 3
 
 
 class _Description(msgspec.Struct):
@@ -53,8 +52,9 @@ class Weights:
         if not path.is_file():
             raise InputError(f"{path} is missing")
         description = path.with_suffix(".json")
-        stored = read_document(description, _Description, [1, FORMAT])
+        document = read_document(description, dict, range(1, FORMAT + 1))
         with checking(description):
+            stored = msgspec.convert(_migrations.weights(document), _Description)
             task = Task(stored.env, stored.rules)
             architecture = Architecture.for_task(task, stored.policy, stored.width, stored.layers)
         file = TensorFile.read(path)

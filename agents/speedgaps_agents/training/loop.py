@@ -150,6 +150,9 @@ class _Run:
         if progress.best:
             steps, seconds, win_rate = progress.curve[progress.best_point]
             stage = {"command": config.command, "steps": steps, "seconds": seconds}
+            stage["total_steps"] = self.learner.steps
+            if config.algo == "ppo" and config.task.encoding != "features":
+                stage |= {"steps": None, "total_steps": None, "choices": steps}
             history = [*self._history, stage | {"validation_win_rate": win_rate}]
             best = Weights(config.architecture, config.task, progress.best, history)
             best.save(self.folder / runs.WEIGHTS)
