@@ -84,8 +84,9 @@ class SolitaireVectorEnv(SharedArguments, VectorEnv[Observation, Any, Any]):
     ) -> tuple[Observation, dict[str, Any]]:
         """Start games: on every board, or where `options["reset_mask"]` is true.
 
-        Board `i` is seeded `seed + i`, or `seed[i]`. The options `deal` and `position` take one
-        value for all boards, or one for each.
+        A whole number as `seed` gives the boards streams of deals that no other seed gives, and a
+        list seeds board `i` as `seed[i]` does a single env. The options `deal` and `position` take
+        one value for all boards, or one for each. The info is that of all boards.
         """
         options, inputs = checked_options(options, "deal", "position", "reset_mask"), self._inputs
         chosen = inputs.flags("reset_mask", options.get("reset_mask", self._everywhere))
@@ -106,13 +107,14 @@ class SolitaireVectorEnv(SharedArguments, VectorEnv[Observation, Any, Any]):
         if positions is not None:
             boards.states[chosen] = positions
         out = self._new_batch()
+        out.illegal[:] = False
         self._reset(chosen, deals, positions is None, out)
         self._started = True
         if self._recorder is not None:
             self._recorder.on_chosen_deals |= "deal" in options
         if self.render_mode == "human":
             self.render()
-        return out.observations, _info(out, chosen) if chosen.all() else _info_at(out, chosen)
+        return out.observations, _info(out, self._everywhere.copy())
 
     def step(
         self, actions: Any, *, only: Flags | None = None
@@ -167,8 +169,6 @@ class SolitaireVectorEnv(SharedArguments, VectorEnv[Observation, Any, Any]):
     def autoresets(self) -> Records:
         """The `(num_envs,)` live records of where each board is in its stream of deals."""
         return self._boards.autoresets
-
-    seats = autoresets  # Its name in release 0.1.
 
     def render(self) -> tuple[Any, ...] | None:
         if self.render_mode is None:

@@ -132,7 +132,7 @@ class VectorMaskInObservation(VectorWrapper):
 
     def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Joined, Info]:
         observations, info = self.env.reset(seed=seed, options=options)
-        # After a partial reset the info has no mask for the boards that play on.
+        # After a partial reset, a `SyncVectorEnv` has no mask for the boards that play on.
         self._masks = np.where(info["_action_mask"][:, None], info["action_mask"], self._masks)
         return self._layout.join(observations, self._masks), info
 

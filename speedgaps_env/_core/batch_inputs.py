@@ -66,11 +66,16 @@ class BatchInputs:
         return states
 
     def seeds(self, seed: Any) -> tuple[Flags, NDArray[np.uint64]]:
-        """Which boards get a seed, and the seeds."""
+        """Which boards get a seed, and the seeds.
+
+        One number gives each board a random 64-bit seed. With Gymnasium's `seed + i`, runs that
+        are seeded 0 and 1 would play nearly the same deals.
+        """
+        if seed is None:
+            return np.zeros(self.count, np.bool_), np.zeros(self.count, np.uint64)
         if not self._is_list("seed", seed):
-            first = 0 if seed is None else whole_number("seed", seed, 0) % SEEDS
-            seeds = np.uint64(first) + np.arange(self.count, dtype=np.uint64)
-            return np.full(self.count, seed is not None), seeds
+            generator = np.random.PCG64(whole_number("seed", seed, 0))  # NumPy keeps it stable.
+            return np.ones(self.count, np.bool_), generator.random_raw(self.count)
         each = [0 if one is None else whole_number("seed", one, 0) % SEEDS for one in seed]
         return np.array([one is not None for one in seed]), np.array(each, np.uint64)
 

@@ -43,7 +43,7 @@ def test_a_new_process_deals_the_same_cards_and_loads_no_more_than_it_needs(env_
 @pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
 def test_an_id_works_in_a_worker_after_the_parent_has_stepped(method):
     native = gymnasium.make_vec("SpeedGaps-v0", 1)
-    first = native.reset(seed=3)
+    first = native.reset(seed=[3])
     actions = first[1]["action_mask"].argmax(axis=1)
     second = native.step(actions)
     maker = functools.partial(gymnasium.make, "speedgaps_env:SpeedGaps-v0")

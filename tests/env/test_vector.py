@@ -27,6 +27,7 @@ from tests.env.support import (
 
 every_mode = pytest.mark.parametrize("mode", AutoresetMode)
 TYPICAL_STEPS = dict(zip(FEATURE_IDS, [20, 30, 70, 70, 50, 15, 30], strict=True))
+TYPICAL_STEPS |= {"SpeedGaps3-v0": 5, "SpeedGaps4-v0": 10, "SpeedGaps5-v0": 20}
 
 
 def sync_env(id, num_envs, autoreset_mode, **arguments):
@@ -37,7 +38,7 @@ def sync_env(id, num_envs, autoreset_mode, **arguments):
 def run(envs, steps, seed=7):
     """All that a vector env hands out in random play, with one action in 20 blind to the mask."""
     chance, sampler = np.random.default_rng(seed), ActionSampler(seed)
-    handed = [envs.reset(seed=seed)]
+    handed = [envs.reset(seed=[*range(seed, seed + envs.num_envs)])]
     masks = handed[0][1]["action_mask"]
     for _ in range(steps):
         blind = chance.random(envs.num_envs) < 0.05
@@ -45,8 +46,10 @@ def run(envs, steps, seed=7):
         _, _, terminated, truncated, info = handed[-1]
         masks, ended = info["action_mask"], terminated | truncated
         if envs.metadata["autoreset_mode"] is AutoresetMode.DISABLED and ended.any():
-            handed.append(envs.reset(options={"reset_mask": ended}))
-            masks = np.where(ended[:, None], handed[-1][1]["action_mask"], masks)
+            observations, info = envs.reset(options={"reset_mask": ended})
+            masks = np.where(ended[:, None], info["action_mask"], masks)
+            # A `SyncVectorEnv` has no info for the other boards.
+            handed.append((observations, {key: values[ended] for key, values in info.items()}))
     return handed
 
 
@@ -108,6 +111,32 @@ def test_each_board_takes_its_own_seed_deal_or_position(env_id):
         assert_same(envs.reset(options={name: values[1]})[0], expected[[1, 1, 1]])
     some = {"reset_mask": np.array([True, False, True]), "position": positions[::-1]}
     assert_same(envs.reset(options=some)[0], expected[::-1])
+
+
+def test_no_two_integer_seeds_share_a_deal():
+    envs = gymnasium.make_vec("SpeedGaps-v0", 64)
+    seeds = [*range(70), 2**32, 2**64, 2**64 + 1]
+    deals = [envs.reset(seed=given)[1]["deal"] for seed in seeds for given in (seed, None)]
+    assert len(np.unique(deals)) == np.size(deals)
+    assert (envs.reset(seed=0)[1]["deal"] == deals[0]).all()
+
+
+def test_an_integer_seed_gives_a_board_the_same_deals_in_every_release_and_batch():
+    for boards in 2, 5:
+        deals = gymnasium.make_vec("SpeedGaps-v0", boards).reset(seed=0)[1]["deal"]
+        assert deals[:2].tolist() == [2295931882647587, 7844112724515717]
+
+
+@both_games_both_ways
+@every_mode
+def test_the_info_of_a_partial_reset_is_that_of_every_board(env_id, mode):
+    envs = gymnasium.make_vec(env_id, 3, autoreset_mode=mode)
+    fresh = envs.reset(options={"deal": [4, 5, 6]})[1]
+    moved = envs.step(envs.action_masks().argmax(axis=1))[4]
+    info = envs.reset(options={"deal": 5, "reset_mask": np.array([False, True, False])})[1]
+    assert_same(
+        info, {key: np.array([moved[key][0], fresh[key][1], moved[key][2]]) for key in fresh}
+    )
 
 
 @both_games_both_ways

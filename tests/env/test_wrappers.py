@@ -68,7 +68,7 @@ def test_the_vector_wrapper_equals_many_single_ones(mode, native):
     assert envs.autoreset_mode is mode
     assert envs.observation_space == singles.observation_space
 
-    joined, sampler, endings = envs.reset(seed=0)[0], ActionSampler(0), 0
+    joined, sampler, endings = envs.reset(seed=[0, 1, 2, 3])[0], ActionSampler(0), 0
     assert data_equivalence(joined, singles.reset(seed=0)[0], exact=True)
     while endings < 10:
         actions = sampler(joined["action_mask"] == 1)

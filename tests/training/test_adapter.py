@@ -24,7 +24,7 @@ def native(count=4, env="SpeedGaps-v0", **arguments):
 def pair(env="SpeedGaps-v0", **arguments):
     ours = SB3VecEnv(native(4, env, **arguments))
     theirs = DummyVecEnv([lambda: Monitor(gymnasium.make(env, **arguments))] * 4)
-    ours.seed(7), theirs.seed(7)
+    ours.seed(theirs.seed(7))
     return ours, theirs
 
 
@@ -64,6 +64,16 @@ def assert_same_play(ours, theirs, steps):
 def test_steps_infos_and_reset_infos_are_the_same(env, arguments):
     ours, theirs = pair(env, reward="progress", **arguments)
     assert assert_same_play(ours, theirs, steps=150) == {True, False}
+
+
+def test_a_models_seed_gives_the_deals_of_the_native_env_and_of_no_other_seed():
+    def first_deals(seed):
+        envs = PPO("MlpPolicy", SB3VecEnv(native(64)), n_steps=2, seed=seed).env
+        envs.reset()
+        return [info["deal"] for info in envs.reset_infos]
+
+    assert first_deals(0) == native(64).reset(seed=0)[1]["deal"].tolist()
+    assert len({*first_deals(0), *first_deals(1), *first_deals(None)}) == 3 * 64
 
 
 @pytest.mark.parametrize("env", IDS)

@@ -121,8 +121,9 @@ class VectorRegretReward(_Regret, VectorWrapper):
         self._resets_at_once = env.metadata["autoreset_mode"] == AutoresetMode.SAME_STEP
 
     def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Any, Info]:
+        chosen = options.get("reset_mask") if isinstance(options, dict) else None
         observations, info = self.env.reset(seed=seed, options=options)
-        self._cut_off[info["_deal"]] = False  # Only the boards that were reset have an info.
+        self._cut_off[slice(None) if chosen is None else np.asarray(chosen)] = False
         return observations, info
 
     def step(self, actions: Any, *, only: Flags | None = None) -> tuple[Any, Any, Any, Any, Info]:

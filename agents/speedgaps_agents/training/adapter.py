@@ -13,6 +13,7 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
+from speedgaps_env._core.batch_inputs import BatchInputs
 from speedgaps_env._core.boards import checked_options
 from speedgaps_env.errors import InputError
 from speedgaps_env.recording import VectorRecordGames
@@ -47,6 +48,14 @@ class SB3VecEnv(VecEnv):
         self._made_at = time.time()
         super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
         self.metadata = {key: v for key, v in envs.metadata.items() if key != "autoreset_mode"}
+
+    def seed(self, seed: int | Sequence[int] | None = None) -> Sequence[int | None]:
+        """Seed the next `reset` as the native env's is seeded. Returns each board's seed."""
+        if seed is None:
+            seed = super().seed()[0]  # From NumPy's global generator, which SB3 seeds.
+        seeded, seeds = BatchInputs(self.num_envs).seeds(seed)
+        self._seeds = np.where(seeded, seeds.astype(object), None).tolist()
+        return self._seeds
 
     def reset(self) -> NDArray[Any]:
         if len(self._options) != self.num_envs:

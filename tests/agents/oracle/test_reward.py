@@ -97,7 +97,7 @@ def test_with_no_shuffle_the_return_is_exactly_the_result_less_the_deals_value(e
     arguments = {"shuffles": 0, "on_illegal": on_illegal, "max_episode_steps": 25}
     inner = gymnasium.make_vec(env_id, 300, autoreset_mode="Disabled", **arguments)
     envs, rng = VectorRegretReward(VectorActionValues(inner)), np.random.default_rng(0)
-    value, returns = envs.reset(seed=0)[1]["action_values"].max(axis=1), np.zeros(300)
+    value, returns = envs.reset(seed=[*range(300)])[1]["action_values"].max(axis=1), np.zeros(300)
     for _ in range(25):
         _, rewards, _, _, info = envs.step(sloppy(envs, rng, 0.03))
         returns += rewards
@@ -119,7 +119,7 @@ def test_the_vector_twin_equals_single_envs_and_changes_only_the_reward(env_id, 
     twins = VectorRegretReward(inner), VectorRegretReward(sync()), sync(RegretReward)
     rng, total = np.random.default_rng(0), 0
     for envs in plain, *twins:
-        envs.reset(seed=0)
+        envs.reset(seed=[0, 1, 2, 3])
     for _ in range(120):
         assert (twins[1].action_masks() == plain.action_masks()).all()
         actions = sloppy(plain, rng, 0.02)

@@ -49,7 +49,7 @@ def test_final_info_has_the_values_that_single_envs_end_with(env_id):
     singles = gymnasium.make_vec(env_id, 4, "sync", mode, [ActionValues], **rules)
     native = VectorActionValues(gymnasium.make_vec(env_id, 4, **mode, **rules))
     sync = VectorActionValues(gymnasium.make_vec(env_id, 4, "sync", mode, **rules))
-    info, *_ = (envs.reset(seed=0)[1] for envs in (singles, native, sync))
+    info, *_ = (envs.reset(seed=[0, 1, 2, 3])[1] for envs in (singles, native, sync))
     sampler, endings = ActionSampler(0), set()
     for _ in range(40):
         actions = sampler(info["action_mask"])
@@ -82,7 +82,7 @@ def test_on_a_features_id_each_slot_has_the_value_of_its_move(vectorization):
     envs = VectorActionValues(gymnasium.make_vec("SpeedGapsFeatures-v0", 2, vectorization))
     single = ActionValues(gymnasium.make("SpeedGapsFeatures-v0"))
     observation, own = single.reset(seed=0)
-    _, info = envs.reset(seed=0)
+    _, info = envs.reset(seed=[0, 1])
     with pytest.raises(InputError, match="features id"):
         Oracle.for_env(envs).action_values(observation)
     for _ in range(10):
