@@ -30,7 +30,7 @@ from speedgaps_agents.evaluation.rollout import GAME
 from speedgaps_agents.oracle.regret import Mistake, RegretStats
 from speedgaps_agents.runs import CurvePoint
 from speedgaps_agents.task import Task
-from speedgaps_env._core.files import write_atomically
+from speedgaps_env._core.files import is_gzip, write_atomically
 from speedgaps_env._core.state import checked_deals
 from speedgaps_env.errors import InputError, one_of
 
@@ -102,12 +102,12 @@ def save(found: Evaluation | Evaluations, path: Path) -> None:
     else:
         content = {"format": FORMAT, "evaluations": [*map(_content, found.values())]}
     text = (_laid_out(content) + "\n").encode()
-    write_atomically(path, gzip.compress(text, mtime=0) if path.suffix == ".gz" else text)
+    write_atomically(path, text)
 
 
 def load(path: Path) -> Evaluation | Evaluations:
     try:
-        with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file:
+        with (gzip.open if is_gzip(path) else open)(path, "rb") as file:
             text = file.read(MAX_BYTES + 1)
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"cannot read {path}: {getattr(error, 'strerror', 0) or error}") from None
