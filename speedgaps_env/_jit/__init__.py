@@ -2,21 +2,19 @@
 
 `kernel` and `inline` functions cannot allocate. In return Numba counts no references in them, so
 that passing and slicing arrays is free. Nothing in them checks an index: validate first.
+They cannot call themselves, and a size that must be constant cannot be one of their arguments.
 """
 
-import contextlib
-import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
-from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import intrinsic
 
-from speedgaps_env._jit.cache import KernelCache
+from speedgaps_env._jit.compiler import Kernel
 
 Record: TypeAlias = Any
 """One element of a structured array. Its fields are attributes, in kernels and in Python."""
@@ -30,40 +28,15 @@ CORES: int = numba.config.NUMBA_DEFAULT_NUM_THREADS
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-if hasattr(os, "register_at_fork"):  # A child must not inherit the compiler in mid-work.
-    _release = global_compiler_lock.release
-    os.register_at_fork(
-        before=global_compiler_lock.acquire, after_in_parent=_release, after_in_child=_release
-    )
-
-
-@contextlib.contextmanager
-def _jit_enabled() -> Iterator[None]:
-    """NUMBA_DISABLE_JIT is for the user's own code. Kernels cannot run as Python."""
-    with global_compiler_lock:
-        disabled, numba.config.DISABLE_JIT = numba.config.DISABLE_JIT, 0
-        try:
-            yield
-        finally:
-            numba.config.DISABLE_JIT = disabled
-
-
-@_jit_enabled()
-def _compile(function: Function, **options: bool) -> Function:
-    dispatcher = numba.njit(error_model="numpy", no_cfunc_wrapper=True, **options)(function)
-    dispatcher.compile = _jit_enabled()(dispatcher.compile)
-    dispatcher._cache = KernelCache(dispatcher)
-    return cast(Function, dispatcher)
-
-
 def kernel(function: Function) -> Function:
     """Compile on first use, keep the machine code on disk, and run without the GIL."""
-    return _compile(function, _nrt=False, nogil=True, forceinline=False)  # Or it is inherited.
+    # Unless it is given, `forceinline` is inherited from the caller.
+    return cast(Function, Kernel(function, {}, {"nogil": True, "forceinline": False}))
 
 
 def inline(function: Function) -> Function:
     """A kernel that is merged into the kernels that call it."""
-    return _compile(function, _nrt=False, forceinline=True)
+    return cast(Function, Kernel(function, {}, {"forceinline": True}))
 
 
 def named_for(owner: str) -> Callable[[Function], Function]:
@@ -130,7 +103,8 @@ def on_the_stack(item: Any, size: Any, *argument_types: Any) -> Any:
         array = context.make_array(array_type)(context, builder)
         stored = context.get_data_type(item)
         data = cgutils.alloca_once(builder, stored, size=size.literal_value)
-        length, step = map(cgutils.intp_t, (size.literal_value, context.get_abi_sizeof(stored)))
+        length = cgutils.intp_t(size.literal_value)
+        step = cgutils.intp_t(context.get_abi_sizeof(stored))
         context.populate_array(
             array, data=data, shape=[length], strides=[step], itemsize=step, meminfo=None
         )
@@ -144,7 +118,8 @@ def copy_bytes(context: Any, target: Any, source: Any, count: Any) -> Any:
     """`target[:count] = source[:count]` for contiguous bytes, in a fifth of a short loop's time."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        to, of = (address(context, builder, signature.args[i], args[i]) for i in range(2))
+        to = address(context, builder, target, args[0])
+        of = address(context, builder, source, args[1])
         cgutils.raw_memcpy(builder, to, of, args[2], 1)
 
     return numba.void(target, source, numba.int64), generate
@@ -164,5 +139,28 @@ def nonzero_of_16(context: Any, values: Any, start: Any) -> Any:
     return numba.int64(values, numba.int64), generate
 
 
+@intrinsic(prefer_literal=True)
+def add_scaled(context: Any, target: Any, source: Any, scale: Any, width: Any) -> Any:
+    """`target[:width] += scale * source[:width]` for contiguous float32, and a constant `width`.
+
+    It uses SIMD registers, which Numba does only for long loops.
+    """
+    if not isinstance(width, numba.types.IntegerLiteral):
+        return None
+    vector = ir.VectorType(ir.FloatType(), width.literal_value)
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        to = builder.bitcast(address(context, builder, target, args[0]), vector.as_pointer())
+        of = builder.bitcast(address(context, builder, source, args[1]), vector.as_pointer())
+        in_first_lane = builder.insert_element(vector(None), args[2], cgutils.int32_t(0))
+        zeros = ir.VectorType(cgutils.int32_t, vector.count)(None)
+        in_every_lane = builder.shuffle_vector(in_first_lane, in_first_lane, zeros)
+        scaled = builder.fmul(in_every_lane, builder.load(of, align=4))
+        builder.store(builder.fadd(builder.load(to, align=4), scaled), to, align=4)
+
+    return numba.void(target, source, numba.float32, width), generate
+
+
 def address(context: Any, builder: Any, array_type: Any, array: Any) -> Any:
+    """The pointer to an array's first item, within an intrinsic."""
     return context.make_array(array_type)(context, builder, array).data

@@ -119,6 +119,7 @@ def test_only_the_latest_versions_of_a_kernel_are_kept(run, tmp_path):
 
 def test_a_file_that_is_out_of_use_is_deleted(run, tmp_path):
     run()
+    run(pick=lambda module: module.callee.part)
     long_ago = time.time() - (cache.KEPT_DAYS + 1) * 24 * 3600
     for path in (tmp_path / "cache" / "kernels").iterdir():
         os.utime(path, (long_ago, long_ago))
@@ -158,6 +159,25 @@ def test_a_corrupt_file_costs_one_compilation(run, tmp_path, damage):
 def test_kernels_work_where_nothing_can_be_written(run, tmp_path):
     (tmp_path / "cache").write_text("A file is in the way, which stops even root.")
     assert [run(), run()] == [(121, True)] * 2
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+def test_only_a_terminal_is_told_of_a_compilation_and_only_once(run, tmp_path, capsys):
+    code = "import kernels.caller as c; c.total(1); c.adding(1)(1)"
+    command = [sys.executable, "-B", "-c", code]
+
+    def said_on_a_terminal():
+        ours, theirs = os.openpty()
+        subprocess.run(command, cwd=tmp_path, stderr=theirs, check=True)
+        os.write(theirs, b"The end")
+        said = os.read(ours, 4096)
+        os.close(ours)
+        os.close(theirs)
+        return said.count(b"compiling, once")
+
+    assert [said_on_a_terminal(), said_on_a_terminal()] == [1, 0]
+    assert run(pick=lambda module: module.adding(5))[1]
+    assert capsys.readouterr().err == ""
 
 
 def test_two_processes_can_fill_one_cache(run, tmp_path):

@@ -22,7 +22,7 @@ from speedgaps_agents.evaluation.rollout import Match, Played, play
 from speedgaps_agents.evaluation.transcripts import Question, Transcripts
 from speedgaps_agents.evaluation.wrapped import Recorder, Replay
 from speedgaps_agents.loading.user import UserAgent
-from speedgaps_env._jit.timing import run_time
+from speedgaps_env._jit.compiler import run_time
 from speedgaps_env.errors import InputError, brief
 from speedgaps_env.wrappers import TextGame
 

@@ -17,7 +17,7 @@ from speedgaps_agents.loading.user import UserAgent
 from speedgaps_agents.oracle import Oracle
 from speedgaps_agents.oracle.regret import RegretStats, RegretTracker
 from speedgaps_agents.task import Task
-from speedgaps_env._jit.timing import run_time
+from speedgaps_env._jit.compiler import run_time
 
 GAME = np.dtype(
     [("deal", "i8"), ("won", "?"), ("steps", "i4"), ("placed", "i1"), ("illegal_actions", "i4")]

@@ -9,7 +9,7 @@ from gymnasium.vector.utils import concatenate, create_empty_array
 from speedgaps_agents.agent import Masks, Numbers, StatefulAgent
 from speedgaps_agents.loading.user import UserAgent
 from speedgaps_agents.task import Task
-from speedgaps_env._jit.timing import run_time
+from speedgaps_env._jit.compiler import run_time
 from speedgaps_env.errors import InputError, as_scalar, brief
 
 RESIGN = -1

@@ -10,7 +10,7 @@ from speedgaps_agents._io.documents import write_document
 from speedgaps_agents.search.klondike import selfplay
 from speedgaps_env import ids
 from speedgaps_env._core.files import write_atomically
-from speedgaps_env._jit.timing import run_time
+from speedgaps_env._jit.compiler import run_time
 from speedgaps_env.errors import one_of
 from speedgaps_env.klondike.env import Klondike
 

@@ -10,8 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from speedgaps_agents.search.klondike.patterns import Patterns
-from speedgaps_env._jit import inline, kernel, stack_array
-from speedgaps_env._jit.rows import add_scaled
+from speedgaps_env._jit import add_scaled, inline, kernel, stack_array
 
 Matrix = NDArray[np.float32]
 WIDTH = 32
