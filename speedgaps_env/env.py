@@ -81,7 +81,7 @@ class SolitaireEnv(SharedArguments, gymnasium.Env[Observation, Any]):
         boards = self._boards
         observation = np.empty(self._observation_size, _INT8)
         mask = np.zeros(self._num_actions, _INT8)
-        args = boards.states, boards.settings, action, observation, mask
+        args = boards.states, boards.autoresets, boards.settings, action, observation, mask, None
         if self._step_one is None:
             self._require_game()
             self._step_one = specialise(self.game.engine.step_one, *args)
@@ -168,7 +168,7 @@ class SolitaireEnv(SharedArguments, gymnasium.Env[Observation, Any]):
         boards = self._boards
         observation = np.empty(self._observation_size, _INT8)
         mask = np.zeros(self._num_actions, _INT8)
-        args = *boards.arrays, deal, deal_cards, observation, mask
+        args = *boards.arrays, deal, deal_cards, observation, mask, None
         if self._reset_one is None:
             self._reset_one = specialise(self.game.engine.reset_one, *args)
         deal, placed = self._reset_one(*args)

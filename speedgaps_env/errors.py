@@ -60,9 +60,9 @@ def as_scalar(value: Any) -> Any:
     if hasattr(value, "item"):
         holds_one = math.prod(value.shape) == 1 and getattr(value.dtype, "kind", "i") in "biuf"
         return value.item() if holds_one else value
-    return (
-        operator.index(value) if hasattr(value, "__index__") and type(value) is not bool else value
-    )
+    if hasattr(value, "__index__") and type(value) is not bool:
+        return operator.index(value)
+    return value
 
 
 def as_array(name: str, values: Any) -> np.ndarray:

@@ -33,7 +33,7 @@ class FeaturesEnv(SolitaireEnv):
         if self._step_one is None:
             self._require_game()
             self._step_one = specialise(self.game.features.engine.step_one, *args)
-        reward, result, deal, placed = self._step_one(*args)
+        reward, result, deal, placed, _ = self._step_one(*args)
         if self._recorder is not None:
             self._recorder.note_step(boards.states, action)
         info = self._info(mask, deal, placed, False, result == WON)

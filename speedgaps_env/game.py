@@ -30,6 +30,7 @@ class Game(ABC):
 
     @classmethod
     def from_rules(cls, rules: dict[str, Any]) -> Self:
+        """The variant with these rule arguments. An unknown one raises `InputError`."""
         known = [field.name for field in dataclasses.fields(cls)]
         for name in rules:
             if name not in known:
@@ -37,7 +38,10 @@ class Game(ABC):
                     f"{cls.__name__} has no argument {name!r}; "
                     f"its rule arguments are {', '.join(known)}"
                 )
-        plain = {name: v.item() if isinstance(v, np.generic) else v for name, v in rules.items()}
+        plain = {
+            name: value.item() if isinstance(value, np.generic) else value
+            for name, value in rules.items()
+        }
         return cls(**plain)
 
     def _settle(self, name: str, value: Any) -> None:
@@ -46,11 +50,13 @@ class Game(ABC):
 
     @property
     def rules(self) -> dict[str, Any]:
+        """The rule arguments, by name."""
         return dataclasses.asdict(self)
 
     @property
     @abstractmethod
-    def num_actions(self) -> int: ...
+    def num_actions(self) -> int:
+        """The number of actions on the plain id."""
 
     @property
     @abstractmethod
@@ -66,26 +72,32 @@ class Game(ABC):
         """Fill a new state from position text, or raise `PositionError`."""
 
     @abstractmethod
-    def write_position(self, state: Record) -> str: ...
+    def write_position(self, state: Record) -> str:
+        """The position text of a state, hidden cards included."""
 
     @abstractmethod
-    def format_action(self, state: Record, action: int) -> str: ...
+    def format_action(self, state: Record, action: int) -> str:
+        """The name of an action in a state, such as `3H` or `7H>T3`."""
 
     @abstractmethod
-    def parse_action(self, state: Record, text: str) -> int: ...
+    def parse_action(self, state: Record, text: str) -> int:
+        """The action that `text` names in a state, or raise `InputError`."""
 
     @abstractmethod
-    def why_illegal(self, state: Record, action: int) -> str: ...
+    def why_illegal(self, state: Record, action: int) -> str:
+        """The reason that the rules forbid an illegal action."""
 
     @abstractmethod
-    def render_text(self, state: Record) -> str: ...
+    def render_text(self, state: Record) -> str:
+        """What the player sees of a state, as text."""
 
     @abstractmethod
-    def render_picture(self, state: Record) -> Picture: ...
+    def render_picture(self, state: Record) -> Picture:
+        """What the player sees of a state, as a picture."""
 
     @abstractmethod
     def locate_action(self, state: Record, action: int) -> tuple[Box, Box] | None:
-        """From where to where a legal action goes in that picture. A shuffle has no place."""
+        """From where to where a legal action goes in the picture, or None for a shuffle."""
 
     @abstractmethod
     def are_positions(self, cards: Bytes) -> NDArray[np.bool_]:
@@ -94,15 +106,6 @@ class Game(ABC):
     @abstractmethod
     def _first_unsound(self, states: Records, new: Record) -> int:
         """The first of `states` that is no position of the variant of `new`, or -1."""
-
-    def redraw_unseen(self, state: Record) -> None:
-        """Rearrange the cards that the player has not seen, by `state.deal` alone."""
-        self._checked([state])
-        if not state.flags.writeable:
-            raise InputError(
-                "a live state is read-only: redraw a copy, or use set_state(resample=)"
-            )
-        self.engine.redraw_unseen(state)
 
     def describe_rules(self, state: Record) -> list[str]:
         """The variant's rules and how to write a move, for a language model."""
@@ -114,7 +117,7 @@ class Game(ABC):
 
     @property
     def features(self) -> Features:
-        """The game as its features id shows it: slots, and facts about them."""
+        """The game as its features id shows it: slots, and their features."""
         raise InputError(f"{type(self).__name__} has no features")
 
     @property
@@ -123,6 +126,7 @@ class Game(ABC):
         return np.cumsum([0, *self.observation_sizes[:-1]])
 
     def observation_space(self, encoding: str) -> spaces.Box:
+        """The space of the `"onehot"` or the `"cards"` observation."""
         one_of("observation", encoding, ENCODINGS)
         sizes = np.array(self.observation_sizes)
         if encoding == "onehot":
@@ -132,7 +136,8 @@ class Game(ABC):
 
     def to_cards(self, observations: ArrayLike) -> Bytes:
         """A batch of observations in either encoding, checked, as `(batch, numbers) int8`."""
-        given, sizes = as_array("observations", observations), np.array(self.observation_sizes)
+        given = as_array("observations", observations)
+        sizes = np.array(self.observation_sizes)
         lengths = len(sizes), sizes.sum()
         if given.ndim != 2 or given.shape[1] not in lengths or given.dtype.kind not in "biuf":
             hint = _NOT_FEATURES if given.dtype == np.float32 else ""
@@ -141,14 +146,7 @@ class Game(ABC):
                 f"('onehot') numbers, not a {given.dtype} array of shape {given.shape}{hint}"
             )
         if given.shape[1] != len(sizes):
-            if (
-                not ((given == 1).sum(axis=1) == len(sizes)).all()
-                or ((given != 0) & (given != 1)).any()
-            ):
-                raise InputError(
-                    f"a 'onehot' observation of {self} has {len(sizes)} ones among zeros"
-                )
-            given = np.nonzero(given)[1].reshape(-1, len(sizes)) - self.one_hot_starts
+            given = self._from_one_hot(given)
         valid = ((given >= 0) & (given < sizes) & (given == np.floor(given))).all(axis=1)
         if valid.all():
             cards = np.array(given, np.int8, order="C")
@@ -157,9 +155,17 @@ class Game(ABC):
             raise InputError(f"observation {valid.argmin()} shows no position of {self}")
         return cards
 
+    def _from_one_hot(self, one_hot: NDArray[Any]) -> NDArray[np.int64]:
+        numbers = len(self.observation_sizes)
+        is_one = one_hot == 1
+        if (is_one.sum(axis=1) != numbers).any() or (one_hot != is_one).any():
+            raise InputError(f"a 'onehot' observation of {self} has {numbers} ones among zeros")
+        return np.nonzero(is_one)[1].reshape(-1, numbers) - self.one_hot_starts
+
     def to_one_hot(self, cards: Bytes) -> Bytes:
         """A batch of `"cards"` observations as `"onehot"` ones."""
-        cards, sizes = as_array("cards", cards), self.observation_sizes
+        cards = as_array("cards", cards)
+        sizes = self.observation_sizes
         fits = cards.shape[1:] == (len(sizes),) and cards.dtype.kind in "iu"
         if not fits or ((cards < 0) | (cards >= sizes)).any():
             raise InputError(f"these are no 'cards' observations of {self}")
@@ -181,7 +187,8 @@ class Game(ABC):
 
     def _checked(self, states: Any) -> Records:
         """States as kernels can trust them. An env's own need no check."""
-        given, new = as_array("states", states), self.new_states(1)
+        given = as_array("states", states)
+        new = self.new_states(1)
         if given.dtype != new.dtype or given.ndim != 1:
             raise InputError(
                 f"expected (batch,) states of {self}, such as envs.states, not {brief(states)}"

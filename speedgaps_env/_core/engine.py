@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from speedgaps_env._core import rng
-from speedgaps_env._core.batch import ANY_DEAL, WAIT, Batch, Bytes, Deals, Records, batch_kernels
+from speedgaps_env._core.batch import ANY_DEAL, WAIT, Bytes, Deals, EnvKernels, Records
 from speedgaps_env._core.state import LOST, PLAYING, WON
 from speedgaps_env._jit import Record, clear, inline, kernel, named_for, signed, stack_bytes
 
@@ -37,14 +37,15 @@ AUTORESET = np.dtype(
             ("deals_drawn", "i8"),
             ("steps", "i8"),
             ("resetting", "i4"),
-            ("unpaid", "i4"),  # Cards placed within a features env's reset, until a step pays them.
+            # The pending reward of a features id: the cards placed within its reset.
+            ("unpaid", "i4"),
         ],
     )
 )
 """What a board keeps besides its game: its stream of deals, and its episode's counts."""
 
 
-class Engine:
+class Engine(EnvKernels):
     """The kernels of the single and the vector env, built from those of one game.
 
     Args:
@@ -152,7 +153,7 @@ class Engine:
 
         @inline
         @own
-        def show(state: Record, settings: Record, observation: Bytes, mask: Bytes) -> None:
+        def show(state: Record, settings: Record, observation: Bytes, mask: Bytes, _: None) -> None:
             write_mask(state, mask)
             if settings.one_hot:
                 numbers = stack_bytes(MAX_NUMBERS)
@@ -162,38 +163,6 @@ class Engine:
                     observation[settings.one_hot_starts[i] + np.uint8(numbers[i])] = 1
             else:
                 observe(state, observation)
-
-        @inline
-        @own
-        def show_at(state: Record, settings: Record, out: Batch, i: int) -> None:
-            show(state, settings, out.observations[i], out.action_mask[i])
-
-        @inline
-        @own
-        def reset_one(
-            states: Records,
-            autoresets: Records,
-            settings: Records,
-            deals: Deals,
-            number: int,
-            deal_cards: bool,
-            observation: Bytes,
-            mask: Bytes,
-        ) -> tuple[int, int]:
-            state: Record = states[0]
-            begin(state, autoresets[0], settings[0], deals, number, deal_cards)
-            show(state, settings[0], observation, mask)
-            return state.deal, state.placed
-
-        @inline
-        @own
-        def step_one(
-            states: Records, settings: Records, action: int, observation: Bytes, mask: Bytes
-        ) -> tuple[float, int, int, int, bool]:
-            state: Record = states[0]
-            reward, illegal = advance(state, settings[0], action)
-            show(state, settings[0], observation, mask)
-            return reward, state.result, state.deal, state.placed, illegal
 
         @inline
         @own
@@ -228,10 +197,16 @@ class Engine:
             for i in range(len(states)):
                 restore(states[i], observations[i])
 
-        self.name, self.play, self.last_action = name, play, last_action
-        self.is_over, self.begin, self.settle = is_over, begin, settle
-        self.reset_one, self.step_one = reset_one, step_one
-        self.reset_all, self.step_all = batch_kernels(name, begin, step, show_at)
-        self.first_illegal, self.write_masks = first_illegal, write_masks
-        self.observe_all, self.restore_all = observe_all, restore_all
-        self.advance, self.redraw_unseen = advance, redraw_unseen
+        super().__init__(name, begin, step, show)
+        self.name = name
+        self.play = play
+        self.last_action = last_action
+        self.redraw_unseen = redraw_unseen
+        self.is_over = is_over
+        self.begin = begin
+        self.settle = settle
+        self.advance = advance
+        self.first_illegal = first_illegal
+        self.write_masks = write_masks
+        self.observe_all = observe_all
+        self.restore_all = restore_all

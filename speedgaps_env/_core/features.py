@@ -8,12 +8,13 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from speedgaps_env._core.batch import Batch, Bytes, Deals, Records, batch_kernels
+from speedgaps_env._core.batch import Bytes, Deals, EnvKernels, Records
 from speedgaps_env._core.engine import Engine
-from speedgaps_env._core.facts import ONE
 from speedgaps_env._core.state import PLAYING
 from speedgaps_env._jit import Record, clear, inline, kernel, named_for, signed, stack_array
 
+ONE = 16
+"""A feature is a whole number of sixteenths from -1 to 1, which float32 holds exactly."""
 NO_SLOT = -1
 """In place of a slot: play only the moves that leave no choice."""
 
@@ -21,18 +22,41 @@ Floats = NDArray[np.float32]
 Moves = NDArray[np.int64]
 
 
-class FeaturesEngine:
-    """The kernels of a game's features envs. Its `advance` and its loops are as on `Engine`.
+def features_dtype(*names: str) -> np.dtype[Any]:
+    """A record with a byte for each feature, in the order of the observation."""
+    return np.dtype((np.record, [(name, "i1") for name in names]))
+
+
+@inline
+def flag(holds: bool) -> int:
+    """The feature that is 1 if `holds`, else 0."""
+    return ONE * holds
+
+
+@inline
+def sign(holds: bool) -> int:
+    """The feature that is 1 if `holds`, else -1."""
+    return ONE if holds else -ONE
+
+
+@inline
+def share(part: int, whole: int) -> int:
+    """The feature `part / whole`, rounded down and held within -1 to 1."""
+    return max(-ONE, min(ONE, ONE * signed(part) // signed(whole)))
+
+
+class FeaturesEngine(EnvKernels):
+    """The kernels of a game's features envs. `advance` is as on `Engine`, with a slot.
 
     Args:
         plain: The game's own engine.
         max_moves: The room that `list_moves` needs.
-        slot_facts: The `facts_dtype` of a slot.
-        board_facts: That of the board.
+        slot_dtype: The `features_dtype` of a slot.
+        board_dtype: The `features_dtype` of the board.
         list_moves: `(state, moves)`, for a game that is not over. Write the plain actions that
             fill the slots, and return how many: at least one.
-        describe: `(state, moves, slots, board)`. Write the facts that are not 0: those of each
-            move into `slots`, and the board's. A game that is over has no moves.
+        describe: `(state, moves, slots, board)`. Write the features that are not 0: those of
+            each move into `slots`, and the board's. A game that is over has no moves.
     """
 
     def __init__(
@@ -40,15 +64,21 @@ class FeaturesEngine:
         plain: Engine,
         *,
         max_moves: int,
-        slot_facts: np.dtype[Any],
-        board_facts: np.dtype[Any],
+        slot_dtype: np.dtype[Any],
+        board_dtype: np.dtype[Any],
         list_moves: Callable[[Record, Moves], int],
         describe: Callable[[Record, Moves, Records, Record], None],
     ) -> None:
         name = f"{plain.name}_features"
-        own, per_slot, per_board = named_for(name), slot_facts.itemsize, board_facts.itemsize
-        is_over, last_action, play = plain.is_over, plain.last_action, plain.play
-        begin_plain, settle = plain.begin, plain.settle
+        own = named_for(name)
+        per_slot = slot_dtype.itemsize
+        per_board = board_dtype.itemsize
+        # A kernel can name another kernel, but not the object that holds it.
+        is_over = plain.is_over
+        last_action = plain.last_action
+        play = plain.play
+        begin_plain = plain.begin
+        settle = plain.settle
 
         @kernel
         @own
@@ -82,11 +112,14 @@ class FeaturesEngine:
             number: int,
             deal_cards: bool,
         ) -> None:
-            """A reset has no reward to give. So what its moves earn waits for the first step: a
-            win in the state, whose `result` is still PLAYING, and progress in `unpaid`."""
+            """Start a game, and play the moves that leave no choice.
+
+            A reset has no reward to give, so what these moves earn waits for the first step. A win
+            waits in the state, whose `result` is still PLAYING, and progress in `unpaid`.
+            """
             begin_plain(state, autoreset, settings, deals, number, deal_cards)
             placed = signed(state.placed)
-            play_slot(state, signed(NO_SLOT))
+            play_slot(state, NO_SLOT)
             autoreset.unpaid = (state.placed - placed) * settings.reward_progress
 
         @inline
@@ -105,59 +138,31 @@ class FeaturesEngine:
         def show(state: Record, observation: Floats, mask: Bytes, moves: Moves) -> None:
             """Write all three, with as many slots as `moves` has."""
             listed = stack_array(max_moves, np.int64)
-            slots, board = stack_array(max_moves, slot_facts), stack_array(1, board_facts)
-            of_slots, of_board = slots.view(np.int8), board.view(np.int8)
+            slots = stack_array(max_moves, slot_dtype)
+            board = stack_array(1, board_dtype)
+            of_slots = slots.view(np.int8)
+            of_board = board.view(np.int8)
             clear(of_slots)
             clear(of_board)
             listed[0] = last_action(state)
             count = 0 if is_over(state) else list_moves(state, listed)
             describe(state, listed[:count], slots, board[0])
 
-            filled, source = max(count, 1), 0
+            filled = max(count, 1)
+            source = 0  # The slots beyond the filled ones repeat them.
             for slot in range(len(moves)):
-                moves[slot], mask[slot] = listed[source], slot < filled
-                write(observation, slot * per_slot, of_slots, source * per_slot, per_slot)
+                moves[slot] = listed[source]
+                mask[slot] = slot < filled
+                _write(observation, slot * per_slot, of_slots, source * per_slot, per_slot)
                 source = (source + 1) * (source + 1 < filled)
-            write(observation, len(moves) * per_slot, of_board, 0, per_board)
+            _write(observation, len(moves) * per_slot, of_board, 0, per_board)
 
         @inline
         @own
-        def show_at(state: Record, settings: Record, out: Batch, i: int) -> None:
-            show(state, out.observations[i], out.action_mask[i], out.moves[i])
-
-        @inline
-        @own
-        def reset_one(
-            states: Records,
-            autoresets: Records,
-            settings: Records,
-            deals: Deals,
-            number: int,
-            deal_cards: bool,
-            observation: Floats,
-            mask: Bytes,
-            moves: Moves,
-        ) -> tuple[int, int]:
-            state: Record = states[0]
-            begin(state, autoresets[0], settings[0], deals, number, deal_cards)
+        def show_to_env(
+            state: Record, _: Record, observation: Floats, mask: Bytes, moves: Moves
+        ) -> None:
             show(state, observation, mask, moves)
-            return state.deal, state.placed
-
-        @inline
-        @own
-        def step_one(
-            states: Records,
-            autoresets: Records,
-            settings: Records,
-            slot: int,
-            observation: Floats,
-            mask: Bytes,
-            moves: Moves,
-        ) -> tuple[float, int, int, int]:
-            state: Record = states[0]
-            reward, _ = step(state, autoresets[0], settings[0], slot)
-            show(state, observation, mask, moves)
-            return reward, state.result, state.deal, state.placed
 
         @kernel
         @own
@@ -165,17 +170,21 @@ class FeaturesEngine:
             for i in range(len(states)):
                 show(states[i], observations[i], masks[i], moves[i])
 
-        self.slot_facts, self.board_facts = slot_facts, board_facts
-        self.list_moves, self.max_moves = list_moves, max_moves
-        self.play_slot, self.advance, self.show, self.show_all = play_slot, advance, show, show_all
-        self.reset_one, self.step_one = reset_one, step_one
-        self.reset_all, self.step_all = batch_kernels(name, begin, step, show_at)
+        super().__init__(name, begin, step, show_to_env)
+        self.slot_dtype = slot_dtype
+        self.board_dtype = board_dtype
+        self.list_moves = list_moves
+        self.max_moves = max_moves
+        self.play_slot = play_slot
+        self.advance = advance
+        self.show = show
+        self.show_all = show_all
 
 
 @inline
-def write(observation: Floats, start: int, facts: Bytes, first: int, count: int) -> None:
+def _write(observation: Floats, start: int, values: Bytes, first: int, count: int) -> None:
     for i in range(count):  # Unsigned: no test for an index below 0.
-        observation[np.uint64(start + i)] = facts[np.uint64(first + i)] * np.float32(1 / ONE)
+        observation[np.uint64(start + i)] = values[np.uint64(first + i)] * np.float32(1 / ONE)
 
 
 @dataclass(frozen=True)
@@ -188,13 +197,13 @@ class Features:
 
     @property
     def slot_facts(self) -> tuple[str, ...]:
-        """The names of the facts that an observation has for each slot in turn."""
-        return self.engine.slot_facts.names or ()
+        """The names of the features that an observation has for each slot in turn."""
+        return self.engine.slot_dtype.names or ()
 
     @property
     def board_facts(self) -> tuple[str, ...]:
-        """The names of the facts that follow those of the slots."""
-        return self.engine.board_facts.names or ()
+        """The names of the features that follow those of the slots."""
+        return self.engine.board_dtype.names or ()
 
     @property
     def size(self) -> int:

@@ -47,7 +47,7 @@ def take(items: NDArray[np.int8], left: int, key: np.uint64) -> int:
 
 @inline
 def keyed_on(seed: int | np.integer, numbers: NDArray[np.int8]) -> np.uint64:
-    """A stream that depends on a seed and an observation alone, for agents that need chance."""
+    """A stream that depends on a seed and an observation alone, for agents that need randomness."""
     key = stream(seed, CHOICE)
     for number in numbers:
         key = draw(key, number)

@@ -88,7 +88,8 @@ def _card(item: Item) -> int:
 
 def tiled(pictures: Sequence[Picture]) -> Picture:
     """Pictures of one size as a grid."""
-    first, columns = pictures[0], math.ceil(math.sqrt(len(pictures)))
+    first = pictures[0]
+    columns = math.ceil(math.sqrt(len(pictures)))
     rows = math.ceil(len(pictures) / columns)
     grid = Picture(first.width * columns, first.height * rows, first.background)
     for index, picture in enumerate(pictures):
@@ -100,7 +101,9 @@ def tiled(pictures: Sequence[Picture]) -> Picture:
 def sliding(before: Picture, after: Picture, share: float) -> Picture:
     """`after`, with each card that moved only `share` of its way there, above all else."""
     behind = 1 - share * share * (3 - 2 * share)  # Cards start and stop gently.
-    origins, resting, moving = before.cards, [], []
+    origins = before.cards
+    resting = []
+    moving = []
     for item in after.items:
         origin = origins.get(_card(item), item.box)
         if origin == item.box:

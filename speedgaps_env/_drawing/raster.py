@@ -44,7 +44,8 @@ def to_surface(picture: Picture, scale: float = 1) -> pygame.Surface:
             y = item.anchor[1] * scale - image.height * 0.47  # The middle of a capital letter.
         else:
             image = _shape(item.svg, box.width, box.height, scale)
-            x, y = (box.x - BLEED) * scale, (box.y - BLEED) * scale
+            x = (box.x - BLEED) * scale
+            y = (box.y - BLEED) * scale
         surface.blit(image, (round(x), round(y)))
     return surface
 

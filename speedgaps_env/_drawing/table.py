@@ -90,13 +90,16 @@ def percent(chance: float) -> str:
 
 def arrow(source: Box, target: Box, colour: str) -> Shape:
     """From within one card's place to within another's."""
-    (x0, y0), (x1, y1) = source.centre, target.centre
+    (x0, y0) = source.centre
+    (x1, y1) = target.centre
     if y0 == y1:  # Along a row, pass above what the gaps say.
         y0 = y1 = y0 - 19
     box = Box(min(x0, x1) - 8, min(y0, y1) - 8, abs(x1 - x0) + 16, abs(y1 - y0) + 16)
-    length, angle = math.hypot(x1 - x0, y1 - y0), math.degrees(math.atan2(y1 - y0, x1 - x0))
+    length = math.hypot(x1 - x0, y1 - y0)
+    angle = math.degrees(math.atan2(y1 - y0, x1 - x0))
     place = f"translate({x0 - box.x:g} {y0 - box.y:g}) rotate({angle:.2f})"
-    neck, tip = round(length) - 38, round(length) - 22
+    neck = round(length) - 38
+    tip = round(length) - 22
     outline = f"M28-1.5L{neck} -3V-9L{tip} 0L{neck} 9V3L28 1.5Z"
     paint = f'fill="{colour}" stroke="{BAR}" stroke-opacity=".6" stroke-linejoin="round"'
     return Shape(box, f'<path d="{outline}" transform="{place}" {paint}/>')

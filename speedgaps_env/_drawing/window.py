@@ -40,10 +40,12 @@ class Window:
     _open: ClassVar[set["Window"]] = set()
 
     def __init__(self, title: str) -> None:
-        self.title, self.closed = title, False
+        self.title = title
+        self.closed = False
         self._window: pygame.Window | None = None
         self._clock = pygame.time.Clock()
-        self._scale, self._corner = 1.0, (0, 0)
+        self._scale = 1.0
+        self._corner = (0, 0)
 
     def show(self, picture: Picture, fps: float) -> None:
         """Show a picture, no sooner than `1 / fps` seconds after the last one."""

@@ -13,11 +13,14 @@ import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic
+from numpy.typing import NDArray
 
 from speedgaps_env._jit.compiler import Kernel
 
 Record: TypeAlias = Any
 """One element of a structured array. Its fields are attributes, in kernels and in Python."""
+Records: TypeAlias = NDArray[np.record]
+Bytes: TypeAlias = NDArray[np.int8]
 
 signed = cast(Callable[[Any], int], np.int64)
 """Numba computes with two unsigned fields in uint64, where 1 - 2 wraps. Convert one of them."""

@@ -15,8 +15,8 @@ from speedgaps_env.env import SolitaireEnv
 from speedgaps_env.errors import one_of, whole_number
 from speedgaps_env.features import FeaturesEnv, FeaturesVectorEnv
 from speedgaps_env.game import Game
-from speedgaps_env.gaps import encoding, notation, picture, prompt, render, rules, slots, soundness
-from speedgaps_env.gaps.features import BOARD, SLOT, describe
+from speedgaps_env.gaps import encoding, notation, picture, prompt, rules
+from speedgaps_env.gaps.features import BOARD, MAX_MOVES, SLOT, describe, list_moves, slot_count
 from speedgaps_env.vector import SolitaireVectorEnv
 
 __all__ = ["Gaps", "GapsEnv", "GapsFeaturesEnv", "GapsFeaturesVectorEnv", "GapsVectorEnv"]
@@ -60,10 +60,10 @@ class Gaps(Game):
     )
     features_engine = FeaturesEngine(
         engine,
-        max_moves=slots.MAX_MOVES,
-        slot_facts=SLOT,
-        board_facts=BOARD,
-        list_moves=slots.list_moves,
+        max_moves=MAX_MOVES,
+        slot_dtype=SLOT,
+        board_dtype=BOARD,
+        list_moves=list_moves,
         describe=describe,
     )
     read_position = staticmethod(notation.read_position)
@@ -71,13 +71,13 @@ class Gaps(Game):
     format_action = staticmethod(notation.format_action)
     parse_action = staticmethod(notation.parse_action)
     why_illegal = staticmethod(notation.why_illegal)
-    legend = render.LEGEND
-    render_text = staticmethod(render.render_text)
+    legend = notation.LEGEND
+    render_text = staticmethod(notation.render_text)
     render_picture = staticmethod(picture.render_picture)
     locate_action = staticmethod(picture.locate_action)
     describe_rules = staticmethod(prompt.describe_rules)
     describe_board = staticmethod(prompt.describe_board)
-    _first_unsound = staticmethod(soundness.first_unsound)
+    _first_unsound = staticmethod(encoding.first_unsound)
 
     def __post_init__(self) -> None:
         self._settle("ranks", whole_number("ranks", self.ranks, rules.MIN_RANKS, rules.MAX_RANKS))
@@ -91,7 +91,7 @@ class Gaps(Game):
 
     @property
     def width(self) -> int:
-        return self.ranks + self.ace_column
+        return self.ranks + 1 if self.ace_column else self.ranks
 
     @property
     def num_actions(self) -> int:
@@ -103,14 +103,15 @@ class Gaps(Game):
 
     @property
     def features(self) -> Features:
-        return Features(self.features_engine, slots.number_of(self.ace_column), self._checked)
+        return Features(self.features_engine, slot_count(self.ace_column), self._checked)
 
     def new_states(self, count: int) -> Records:
         after_sequence = self.redeal_gaps == "after_sequence"
         return rules.new_states(count, self.ranks, self.ace_column, self.shuffles, after_sequence)
 
     def are_positions(self, cards: Bytes) -> NDArray[np.bool_]:
-        boards, deck = cards[:, :-1], np.arange(1, rules.SUITS * self.ranks + 1)
+        boards = cards[:, :-1]
+        deck = np.arange(1, rules.SUITS * self.ranks + 1)
         if not self.ace_column:
             deck = deck[deck % self.ranks != ACE]
         whole = (np.sort(boards, kind="stable") == [rules.GAP] * rules.GAPS + [*deck]).all(axis=1)

@@ -2,17 +2,31 @@
 
 import re
 from itertools import dropwhile, takewhile
+from typing import NoReturn
 
 from speedgaps_env import ids
-from speedgaps_env._core.text import Line, check_deck, is_nothing, read_lines
-from speedgaps_env._core.titles import check_titles
+from speedgaps_env._core.text import (
+    Line,
+    check_deck,
+    check_titles,
+    is_nothing,
+    read_lines,
+    read_solvitaire,
+)
 from speedgaps_env._jit import Record
 from speedgaps_env.cards import ACE, NO_CARD, TWO, card_of, name_of, read_card, suit_and_rank
 from speedgaps_env.errors import IllegalActionError, InputError, PositionError, brief
-from speedgaps_env.gaps import encoding, formats, rules
+from speedgaps_env.gaps import encoding, rules
 from speedgaps_env.gaps.rules import GAP, GAPS, MAX_RANKS, MIN_RANKS, ROWS, SUITS
 
+LEGEND = "A gap that takes a card is shown as __."
+
 _SHUFFLES = "(?:shuffles?|redeals?)(?:[ _](?:left|remaining))?"
+_NAMES_THE_SHUFFLES = r"shuf|re-?deal|\bdeals? (left|remain)|\bpass(es)?\W*\d"
+_NAMES_THE_REDEAL_GAPS = r"redeal.gaps"
+
+_SOLVITAIRE_ACES = "AC", "AH", "AS", "AD"  # The suits that its rows are built in.
+_SOLVITAIRE_GAPS = "", "AS"  # As its documentation writes a gap, and as it prints one.
 
 
 def rows_of(state: Record) -> list[list[int]]:
@@ -26,43 +40,81 @@ def write_position(state: Record) -> str:
     return "\n".join([*rows, f"shuffles: {state.shuffles}"]) + "\n"
 
 
+def render_text(state: Record) -> str:
+    """The board in the form of position text, with `__` for a live gap and `--` for a dead one."""
+    ranks = int(state.ranks)
+    width = int(state.width)
+
+    def cell(card: int, place: int) -> str:
+        if card != rules.GAP:
+            return name_of(card, ranks)
+        return "__" if rules.in_left_column(state, place) or rules.wanted(state, place) else "--"
+
+    rows = [
+        " ".join(cell(card, row * width + column) for column, card in enumerate(cards))
+        for row, cards in enumerate(rows_of(state))
+    ]
+    footer = f"shuffles: {state.shuffles}  # placed: {state.placed} of {state.to_place}"
+    return "\n".join([*rows, footer]) + "\n"
+
+
 def read_position(state: Record, text: str | bytes) -> None:
     """Four rows of cards and gaps. Without a line `shuffles: n`, all shuffles are left."""
-    given, lines, counts = read_lines(text), [], []
-    for line in (translated := formats.translate(given, bool(state.ace_column))):
-        if named := line.named(_SHUFFLES):
-            counts.append(named[1])
-        else:
-            lines.append(line)
-    rows = _board_lines(lines, int(state.width))
-    grid = _grid(state, rows)
+    given = read_lines(text)
+    solvitaire_rows = _from_solvitaire(given, bool(state.ace_column))
+    if solvitaire_rows:
+        _read_board(state, solvitaire_rows)
+        state.shuffles = 0
+        titles = given
+        counts = []
+    else:
+        counts = [named[1] for line in given if (named := line.named(_SHUFFLES))]
+        titles = [line for line in given if not line.named(_SHUFFLES)]
+        _read_board(state, _board_lines(titles, int(state.width)))
+        state.shuffles = _shuffles_left(counts, int(state.full_shuffles))
 
-    ranks, lowest = int(state.ranks), ACE if state.ace_column else TWO
-    deck = [card_of(s, r, ranks) for s in range(SUITS) for r in range(lowest, ranks + 1)]
+    unstated = {"redeal_gaps": _NAMES_THE_REDEAL_GAPS}
+    if not counts:
+        unstated["shuffles"] = _NAMES_THE_SHUFFLES
+    check_titles(titles, unstated)
+
+
+def _from_solvitaire(lines: list[Line], ace_column: bool) -> list[Line]:
+    """The four rows of Solvitaire's JSON, which has no aces. Empty if the text is not that."""
+    sequences = read_solvitaire(lines, "sequences").get("sequences")
+    if not sequences:
+        return []
+    if len(sequences) != ROWS:
+        sequences[-1].refuse(f"a file holds one board of {ROWS} sequences, not {len(sequences)}")
+    braces = [line.number for line in lines if "{" in line.text or "}" in line.text]
+    for line in lines:
+        if not braces[0] <= line.number <= braces[-1] and _holds_cards(line):
+            _refuse_another_board(line)
+    rows = []
+    for ace, line in zip(_SOLVITAIRE_ACES, sequences, strict=True):
+        cards = ["--" if cell.upper() in _SOLVITAIRE_GAPS else cell for cell in line.cells]
+        rows.append(Line(line.number, " ".join([ace, *cards] if ace_column else cards)))
+    return rows
+
+
+def _read_board(state: Record, rows: list[Line]) -> None:
+    ranks = int(state.ranks)
+    deck_ranks = range(ACE if state.ace_column else TWO, ranks + 1)
+    deck = [card_of(suit, rank, ranks) for suit in range(SUITS) for rank in deck_ranks]
     board = [
         (_card(state, line, word, column), line)
-        for line, words in zip(rows, grid, strict=True)
+        for line, words in zip(rows, _grid(state, rows), strict=True)
         for column, word in enumerate(words)
     ]
     check_deck([(card, line) for card, line in board if card != GAP], deck, ranks)
-    if len(counts) > 1:
-        counts[1].refuse(f"the shuffles left are already given on line {counts[0].number}")
-    most = int(state.full_shuffles)
-    state.shuffles = counts[0].whole_number("the shuffles left", 0, most) if counts else most
     state.board[: len(board)] = [card for card, _ in board]
     rules.recompute(state)
-    _check_titles(state, lines if translated is given else given)
 
 
-def _check_titles(state: Record, lines: list[Line]) -> None:
-    names = "shuffles", "shuffling", "reshuffles", "redeals"
-    settings = dict.fromkeys(names, state.shuffles) | {
-        "passes": None,
-        "ranks": state.ranks,
-        "aces": "column" if state.ace_column else "discarded",
-        "redeal_gaps": "after_sequence" if state.gaps_after_sequence else "random",
-    }
-    check_titles(lines, settings, dict.fromkeys([*names, "passes"], range(rules.MAX_SHUFFLES + 1)))
+def _shuffles_left(counts: list[Line], most: int) -> int:
+    if len(counts) > 1:
+        counts[1].refuse(f"the shuffles left are already given on line {counts[0].number}")
+    return counts[0].whole_number("the shuffles left", 0, most) if counts else most
 
 
 def _board_lines(lines: list[Line], width: int) -> list[Line]:
@@ -71,6 +123,8 @@ def _board_lines(lines: list[Line], width: int) -> list[Line]:
     rows = [line for line in lines if line.words]
     if len(rows) < ROWS and width <= GAPS:  # Only on so narrow a board can a row be all gaps.
         rows = lines[:ROWS]
+    if sum(map(_holds_cards, rows)) >= 2 * ROWS:
+        _refuse_another_board(rows[ROWS])
     if len(rows) > ROWS:
         rows[ROWS].refuse(
             f"the board's {ROWS} rows begin on line {rows[0].number}, and only 'shuffles: n' may "
@@ -83,7 +137,18 @@ def _board_lines(lines: list[Line], width: int) -> list[Line]:
     return rows
 
 
+def _holds_cards(line: Line) -> bool:
+    """Whether `line` is like a row of some board: cards, and nothing but gaps beside them."""
+    words = [word for word in line.words if not is_nothing(word)]
+    return bool(words) and all(map(read_card, words))
+
+
+def _refuse_another_board(line: Line) -> NoReturn:
+    line.refuse("this is more than one board, and a file holds one")
+
+
 def _is_title(line: Line, width: int) -> bool:
+    """Whether a line above the board is too unlike a row to be a row with a mistake in it."""
     cards = sum(read_card(word) is not None for word in line.words)
     others = sum(not is_nothing(word) for word in line.words) - cards
     if cards or others:
@@ -121,8 +186,9 @@ def _check_variant(state: Record, rows: list[Line], cells: list[list[str]]) -> N
     """If the rows are a whole board of another variant, say of which."""
     cards = [card for row in cells for word in row if (card := read_card(word))]
     ace_column = any(rank == ACE for _, rank in cards)
-    ranks = len(cards) // SUITS + (not ace_column)
-    whole = len(cards) % SUITS == 0 and all(len(row) >= ranks + ace_column for row in cells)
+    width = len(cards) // SUITS + 1  # A row has room for one suit and one gap.
+    ranks = width - 1 if ace_column else width
+    whole = len(cards) % SUITS == 0 and all(len(row) >= width for row in cells)
     if not whole or not MIN_RANKS <= ranks <= MAX_RANKS:
         return
     if (ranks, ace_column) != (state.ranks, state.ace_column) and max(r for _, r in cards) == ranks:
@@ -130,7 +196,7 @@ def _check_variant(state: Record, rows: list[Line], cells: list[list[str]]) -> N
         fitting = [name for name, given in ids.GAPS.items() if shape.items() <= given.items()]
         arguments = f"ranks={ranks}, aces={shape['aces']!r}"
         rows[0].refuse(
-            f"this board is {ROWS}x{ranks + ace_column} with {arguments}, but this game's is "
+            f"this board is {ROWS}x{width} with {arguments}, but this game's is "
             f"{ROWS}x{state.width} with ranks={state.ranks}. It fits "
             + (fitting[0] if fitting else f"SpeedGaps-v0 with {arguments}")
         )
@@ -197,12 +263,14 @@ def why_illegal(state: Record, action: int) -> str:
     if action == encoding.shuffle_action(state):
         return "a shuffle is allowed only when no card can move"
     card, gap = encoding.card_and_gap(state, action)
-    ranks, place = int(state.ranks), int(state.gap_places[gap])
+    ranks = int(state.ranks)
+    place = int(state.gap_places[gap])
     row, column = divmod(place, int(state.width))
     problem = f"{name_of(card, ranks)} cannot go to the gap in row {row + 1}, column {column + 1}"
     if column == 0:
-        is_two = suit_and_rank(card, ranks)[1] == TWO
-        return f"{problem}, which takes only a two" + " from outside the left column" * is_two
+        if suit_and_rank(card, ranks)[1] == TWO:
+            return f"{problem}, which takes only a two from outside the left column"
+        return f"{problem}, which takes only a two"
     if state.gap_takes[gap] != NO_CARD:
         return f"{problem}, which takes {name_of(state.gap_takes[gap], ranks)}"
     left = state.board[place - 1]

@@ -17,7 +17,8 @@ def render_picture(state: Record) -> Picture:
     picture = table.new_table(state, rules.outcome(state), _picture_width(state), _HEIGHT)
     picture.add(table.bar_text("Shuffles"), _shuffles(state))
 
-    width, kept = int(state.width), int(rules.sequences(state))
+    width = int(state.width)
+    kept = int(rules.sequences(state))
     for row in range(ROWS):
         if length := rules.sequence_length(state, row):
             band = _box(state, row * width).through(_box(state, row * width + length - 1))
@@ -29,7 +30,8 @@ def render_picture(state: Record) -> Picture:
             paper = _IN_SEQUENCE if kept >> place & 1 else deck.PAPER
             picture.add(table.card(_box(state, place), card, int(state.ranks), paper))
     if state.last_card != NO_CARD:
-        origin, now = _box(state, state.last_origin), _box(state, state.place_of[state.last_card])
+        origin = _box(state, state.last_origin)
+        now = _box(state, state.place_of[state.last_card])
         picture.add(table.ring(now, table.SKY), table.arrow(origin, now, table.SKY))
     return picture
 
@@ -53,7 +55,9 @@ def _box(state: Record, place: int) -> Box:
 
 
 def _gap(state: Record, place: int) -> Shape:
-    box, x, y = _box(state, place), deck.WIDTH / 2, deck.HEIGHT / 2
+    box = _box(state, place)
+    x = deck.WIDTH / 2
+    y = deck.HEIGHT / 2
     if rules.in_left_column(state, place):
         return table.open_place(box, deck.rank_mark(TWO, x, y, 18, CHALK))
     if (card := rules.wanted(state, place)) == NO_CARD:

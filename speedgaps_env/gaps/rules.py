@@ -15,7 +15,9 @@ from speedgaps_env._jit import Record, count_bits, inline, kernel, lowest_bit, s
 from speedgaps_env.cards import KING, NO_CARD, TWO
 
 ROWS = SUITS = GAPS = 4
-MIN_RANKS, MAX_RANKS, MAX_SHUFFLES = 3, KING, 9
+MIN_RANKS = 3
+MAX_RANKS = KING
+MAX_SHUFFLES = 9
 MAX_PLACES = ROWS * (MAX_RANKS + 1)
 MAX_CODES = SUITS * MAX_RANKS + 1  # The cards, and the gap.
 GAP = NO_CARD
@@ -52,7 +54,7 @@ def new_states(
 ) -> NDArray[np.record]:
     """`count` empty boards of one variant."""
     states = np.zeros(count, STATE)
-    width = ranks + ace_column
+    width = ranks + 1 if ace_column else ranks
     states["ranks"] = ranks
     states["width"] = width
     states["ace_column"] = ace_column
@@ -135,7 +137,8 @@ def slide(state: Record, card: int, place: int) -> int:
 def move(state: Record, card: int, place: int) -> None:
     """Play a legal move."""
     origin = slide(state, card, place)
-    state.last_card, state.last_origin = card, origin
+    state.last_card = card
+    state.last_origin = origin
     lost = 2 << origin & ~state.left_column  # What lay right of the card now follows a gap.
     state.links = state.links & ~lost | 1 << place | _link(state, place + 1)
     _survey(state)
@@ -172,7 +175,9 @@ def redeal(state: Record, key: np.uint64) -> None:
 @kernel
 def scatter(state: Record, kept: int, gaps: int, key: np.uint64) -> None:
     """Deal the cards that are not on `kept` places over the places that are not in `gaps`."""
-    width, ranks, twos = signed(state.width), signed(state.ranks), 0
+    width = signed(state.width)
+    ranks = signed(state.ranks)
+    twos = 0
     for suit in range(SUITS):
         twos |= 1 << two_of(state, suit)
     loose = twos * ((1 << ranks - 1) - 1)
@@ -181,7 +186,9 @@ def scatter(state: Record, kept: int, gaps: int, key: np.uint64) -> None:
         loose &= ~((1 << lowest_bit(~(kept >> start))) - 1 << state.board[start])
 
     empty = (1 << ROWS * width) - 1 & ~kept
-    free, free_count, places = stack_bytes(MAX_PLACES), 0, empty & ~gaps
+    free = stack_bytes(MAX_PLACES)
+    free_count = 0
+    places = empty & ~gaps
     while places:
         free[np.uint8(free_count)] = lowest_bit(places)
         places &= places - 1
@@ -202,7 +209,8 @@ def scatter(state: Record, kept: int, gaps: int, key: np.uint64) -> None:
     for _ in range(GAPS):
         state.board[np.uint8(lowest_bit(places))] = GAP
         places &= places - 1
-    state.gaps, state.last_card = empty, NO_CARD
+    state.gaps = empty
+    state.last_card = NO_CARD
     state.links = kept | links & ~state.left_column | _row_starts(state)
     _survey(state)
 
@@ -222,7 +230,8 @@ def recount(state: Record) -> None:
     for place in range(ROWS * state.width):
         gaps |= (state.board[place] == GAP) << place
         links |= _link(state, place)
-    state.gaps, state.links = gaps, links | _row_starts(state)
+    state.gaps = gaps
+    state.links = links | _row_starts(state)
     _survey(state)
 
 

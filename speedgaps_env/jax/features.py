@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from speedgaps_env._core.facts import ONE
+from speedgaps_env._core.features import ONE
 from speedgaps_env.gaps.env import Gaps
 from speedgaps_env.gaps.rules import GAP, GAPS, SUITS
 from speedgaps_env.jax import prospects, rules, slots

@@ -1,10 +1,10 @@
-"""Klondike moves as action numbers, and what a player knows as an observation."""
+"""Klondike moves as action numbers, what a player knows as an observation, and their checks."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from speedgaps_env._jit import Record, copy_bytes, inline, kernel, lowest_bit, signed, stack_bytes
-from speedgaps_env.cards import NO_CARD, SUITS
+from speedgaps_env.cards import NO_CARD
 from speedgaps_env.klondike import rules
 from speedgaps_env.klondike.rules import (
     CARDS,
@@ -14,6 +14,7 @@ from speedgaps_env.klondike.rules import (
     PILES,
     STOCK,
     STOCK_SIZE,
+    SUIT_COUNT,
     WASTE,
 )
 
@@ -30,7 +31,8 @@ MOVES = np.array(
     np.uint8,
 )
 """`MOVES[action]`: the source pile and the target. FOUNDATION as a target is the card's own."""
-DRAW, NUM_ACTIONS = 0, len(MOVES)
+DRAW = 0
+NUM_ACTIONS = len(MOVES)
 
 ACTION = np.zeros((PILES, FOUNDATION + 1), np.uint8)
 """`ACTION[source, target]`: the inverse of MOVES, and DRAW where there is no such move."""
@@ -59,7 +61,8 @@ def draw_action(state: Record) -> int:
 @inline
 def moving_card(state: Record, action: int) -> int:
     """The card that an action other than DRAW picks up, or NO_CARD if it is illegal."""
-    source, target = MOVES[action, 0], MOVES[action, 1]
+    source = MOVES[action, 0]
+    target = MOVES[action, 1]
     if target == FOUNDATION:
         card = rules.top(state, source)
         return card * rules.fits_foundation(state, card)
@@ -77,7 +80,8 @@ def play(state: Record, action: int) -> None:
     if action == DRAW:
         rules.turn(state)
     else:
-        card, target = moving_card(state, action), signed(MOVES[action, 1])
+        card = moving_card(state, action)
+        target = signed(MOVES[action, 1])
         rules.move(state, card, rules.foundation_of(card) if target == FOUNDATION else target)
 
 
@@ -95,7 +99,7 @@ def mark_legal(state: Record, mask: NDArray[np.int8]) -> None:
         for i in range(2):
             _mark_if_free(state, first_free, rules.WANTED[top, i], column, mask)
     while empty:  # Only these take more than two cards.
-        for i in range(2, len(SUITS)):
+        for i in range(2, SUIT_COUNT):
             _mark_if_free(state, first_free, rules.WANTED[NO_CARD, i], lowest_bit(empty), mask)
         empty &= empty - 1
     mask[ACTION[WASTE, FOUNDATION]] = rules.fits_foundation(state, rules.top(state, WASTE))
@@ -122,7 +126,9 @@ def observe(state: Record, numbers: NDArray[np.int8]) -> None:
     for column in range(COLUMNS):
         numbers[FACE_DOWN + column] = state.face_down[column]
     numbers[IN_STOCK] = state.height[STOCK]
-    numbers[PASSES], numbers[IDLE], numbers[RECORD] = state.passes, state.idle, state.record
+    numbers[PASSES] = state.passes
+    numbers[IDLE] = state.idle
+    numbers[RECORD] = state.record
 
 
 @kernel
@@ -135,15 +141,19 @@ def restore(state: Record, numbers: NDArray[np.int8]) -> None:
         state.height[column] = state.face_down[column] = numbers[FACE_DOWN + column]
     state.height[STOCK] = numbers[IN_STOCK]
     for card in range(1, CARDS + 1):
-        code, depth = numbers[PILE + card - 1], numbers[DEPTH + card - 1]
+        code = numbers[PILE + card - 1]
+        depth = numbers[DEPTH + card - 1]
         state.seen[card] = code != UNSEEN
         state.pile_of[card] = STOCK
         if code != UNSEEN:
             pile = rules.foundation_of(card) if code - 1 == FOUNDATION else code - 1
             state.piles[pile, depth] = card
-            state.pile_of[card], state.depth_of[card] = pile, depth
+            state.pile_of[card] = pile
+            state.depth_of[card] = depth
             state.height[pile] = max(signed(state.height[pile]), depth + 1)
-    state.passes, state.idle, state.record = numbers[PASSES], numbers[IDLE], numbers[RECORD]
+    state.passes = numbers[PASSES]
+    state.idle = numbers[IDLE]
+    state.record = numbers[RECORD]
     rules.recompute(state)
 
 
@@ -181,3 +191,55 @@ def is_position(state: Record) -> bool:
 def mark_positions(states: NDArray[np.record], sound: NDArray[np.bool_]) -> None:
     for i in range(len(states)):
         sound[i] = is_position(states[i])
+
+
+@kernel
+def first_unsound(states: NDArray[np.record], new: Record) -> int:
+    """The first of some records from outside that the rules cannot play on, or -1.
+
+    `new` is a new state of the right variant.
+    """
+    for i in range(len(states)):
+        if not (_is_variant(states[i], new) and _has_the_deck(states[i])):
+            return i
+    return -1
+
+
+@inline
+def _is_variant(state: Record, new: Record) -> bool:
+    return (
+        (state.draw == new.draw)
+        & (state.full_passes == new.full_passes)
+        & (state.patience == new.patience)
+        & (state.foundation_return == new.foundation_return)
+        & (state.thoughtful == new.thoughtful)
+        & (state.passes <= new.full_passes)
+        & (state.idle <= new.patience)
+        & (state.placed <= state.record <= CARDS)
+    )
+
+
+@inline
+def _has_the_deck(state: Record) -> bool:
+    """In a state that was made from an observation, NO_CARD stands in for each unseen card."""
+    count = met = 0
+    for pile in range(PILES):
+        height = state.height[pile]
+        face_down = state.face_down[pile]
+        if height > STOCK_SIZE or face_down > MAX_FACE_DOWN or 0 < face_down >= height:
+            return False
+        for depth in range(height):
+            card = state.piles[pile, depth]
+            if card > CARDS or (pile >= FOUNDATION and rules.RANK[card] != depth + 1):
+                return False
+            if card == NO_CARD and pile != STOCK and depth >= face_down:
+                return False
+            if card != NO_CARD and (state.pile_of[card] != pile or state.depth_of[card] != depth):
+                return False
+            count = count + 1
+            met = met | (card != NO_CARD) << card
+    for card in range(CARDS + 1):
+        is_known = state.pile_of[card] != STOCK or (card != NO_CARD and state.seen[card])
+        if not met >> card & 1 and (is_known or state.depth_of[card] >= STOCK_SIZE):
+            return False
+    return count == CARDS and state.height[STOCK] + state.height[WASTE] <= STOCK_SIZE

@@ -13,16 +13,7 @@ from speedgaps_env.env import SolitaireEnv
 from speedgaps_env.errors import InputError, brief, true_or_false, whole_number
 from speedgaps_env.features import FeaturesEnv, FeaturesVectorEnv
 from speedgaps_env.game import Game
-from speedgaps_env.klondike import (
-    encoding,
-    notation,
-    picture,
-    prompt,
-    render,
-    rules,
-    slots,
-    soundness,
-)
+from speedgaps_env.klondike import encoding, notation, picture, prompt, rules, slots
 from speedgaps_env.klondike.features import BOARD, SLOT, describe
 from speedgaps_env.vector import SolitaireVectorEnv
 
@@ -69,8 +60,8 @@ class Klondike(Game):
     features_engine = FeaturesEngine(
         engine,
         max_moves=slots.MAX_MOVES,
-        slot_facts=SLOT,
-        board_facts=BOARD,
+        slot_dtype=SLOT,
+        board_dtype=BOARD,
         list_moves=slots.list_moves,
         describe=describe,
     )
@@ -79,20 +70,17 @@ class Klondike(Game):
     format_action = staticmethod(notation.format_action)
     parse_action = staticmethod(notation.parse_action)
     why_illegal = staticmethod(notation.why_illegal)
-    legend = render.LEGEND
-    render_text = staticmethod(render.render_text)
+    legend = notation.LEGEND
+    render_text = staticmethod(notation.render_text)
     render_picture = staticmethod(picture.render_picture)
     locate_action = staticmethod(picture.locate_action)
     describe_rules = staticmethod(prompt.describe_rules)
     describe_board = staticmethod(prompt.describe_board)
-    _first_unsound = staticmethod(soundness.first_unsound)
+    _first_unsound = staticmethod(encoding.first_unsound)
 
     def __post_init__(self) -> None:
-        if (
-            type(self.draw) is bool
-            or not isinstance(self.draw, int | np.integer)
-            or self.draw not in (1, 3)
-        ):
+        is_whole = isinstance(self.draw, int | np.integer) and not isinstance(self.draw, bool)
+        if not is_whole or self.draw not in (1, 3):
             raise InputError(f"draw must be 1 or 3, not {brief(self.draw)}")
         self._settle("draw", int(self.draw))
         if self.passes is not None:
@@ -120,7 +108,8 @@ class Klondike(Game):
         )
 
     def are_positions(self, cards: Bytes) -> NDArray[np.bool_]:
-        states, sound = self.new_states(len(cards)), np.empty(len(cards), np.bool_)
+        states = self.new_states(len(cards))
+        sound = np.empty(len(cards), np.bool_)
         self.engine.restore_all(states, cards)
         encoding.mark_positions(states, sound)
         return sound & (self.observe_unchecked(states) == cards).all(axis=1)

@@ -1,25 +1,32 @@
-"""The facts about a Klondike table and its slots. docs/features.md defines each."""
+"""The features of a Klondike table and its slots. docs/features.md defines each."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from speedgaps_env._core.batch import Records
-from speedgaps_env._core.facts import facts_dtype, flag, share, sign
+from speedgaps_env._core.features import features_dtype, flag, share, sign
 from speedgaps_env._jit import Record, inline, kernel, signed, stack_array
 from speedgaps_env.cards import ACE, KING, NO_CARD
-from speedgaps_env.klondike import encoding, piles, prospects, rules
+from speedgaps_env.klondike import encoding, piles, rules
 from speedgaps_env.klondike.encoding import DRAW, MOVES
-from speedgaps_env.klondike.piles import HOSTS
-from speedgaps_env.klondike.prospects import NO_DIG
+from speedgaps_env.klondike.piles import PARENTS
 from speedgaps_env.klondike.rules import CARDS, COLUMNS, FOUNDATION, RANK, STOCK, WANTED, WASTE
-from speedgaps_env.klondike.slots import NO_COLUMN, SLOTS, column_for
+from speedgaps_env.klondike.slots import (
+    NO_COLUMN,
+    NO_REVEAL,
+    SLOTS,
+    column_for,
+    parts_of,
+    reveal_by_space,
+    reveal_of,
+)
 
-SLOT = facts_dtype(
+SLOT = features_dtype(
     *("draw", "lift", "from_talon", "uncovers", "empties"),
     *("digs", "best_dig", "dig_depth", "dig_rivals", "dig_moves"),
     *("safe", "lead", "rival", "guests", "rank"),
 )
-BOARD = facts_dtype(
+BOARD = features_dtype(
     *("placed", "filled", "any_dig", "circling"),
     *("stock_unseen", "last_pass", "talon", "waste", "talon_moves", "talon_safe"),
     *("face_down", "covering", "deepest", "empty"),
@@ -29,53 +36,65 @@ BOARD = facts_dtype(
 
 @inline
 def describe(state: Record, moves: NDArray[np.int64], slots: Records, board: Record) -> None:
-    digs, space, best = stack_array(SLOTS, np.int64), prospects.dig_by_space(state), NO_DIG
+    reveals = stack_array(SLOTS, np.int64)
+    space = reveal_by_space(state)
+    best = NO_REVEAL
     for slot in range(len(moves)):
         if moves[slot] == DRAW:
-            card, lift = _look_through_talon(state, space, board)
+            card, to_foundation = _look_through_talon(state, space, board)
         else:
             card = signed(encoding.moving_card(state, moves[slot]))
-            lift = MOVES[moves[slot], 1] == FOUNDATION
-        digs[slot] = prospects.dig_of(state, card, lift, space) if card != NO_CARD else NO_DIG
-        _describe_move(state, card, lift, digs[slot], slots[slot])
-        best = max(best, digs[slot])
+            to_foundation = MOVES[moves[slot], 1] == FOUNDATION
+        reveals[slot] = NO_REVEAL
+        if card != NO_CARD:
+            reveals[slot] = reveal_of(state, card, to_foundation, space)
+        _describe_move(state, card, to_foundation, reveals[slot], slots[slot])
+        best = max(best, reveals[slot])
     for slot in range(len(moves)):
-        facts: Record = slots[slot]
-        facts.draw = sign(moves[slot] == DRAW)
-        facts.best_dig = sign(NO_DIG < digs[slot] == best)
+        features: Record = slots[slot]
+        features.draw = sign(moves[slot] == DRAW)
+        features.best_dig = sign(NO_REVEAL < reveals[slot] == best)
 
     board.placed = share(signed(state.placed) - 16, 16)
     board.filled = share(len(moves), 8)
-    board.any_dig = sign(best > NO_DIG)
+    board.any_dig = sign(best > NO_REVEAL)
     board.circling = flag(state.idle >= piles.round_trip(state))
     board.stock_unseen = sign(state.height[STOCK] > 0 and not state.seen[rules.top(state, STOCK)])
     board.last_pass = flag(state.passes == 1)
     board.talon = share(piles.talon_size(state) - 12, 12)
     board.waste = share(state.height[WASTE], 32)
     _describe_columns(state, board)
-    _describe_hosts(state, board)
+    _describe_parents(state, board)
 
 
 @inline
 def _look_through_talon(state: Record, space: int, board: Record) -> tuple[int, bool]:
     """Count the moves of the known cards that drawing can reach.
 
-    Returns the first with the best dig, as its card or NO_CARD, and whether it is a lift.
+    Returns:
+        The card of the first move with the best reveal, or NO_CARD, and whether that move is to
+        a foundation.
     """
-    best, best_card, best_lift, count = NO_DIG - 1, NO_CARD, False, 0
+    best = NO_REVEAL - 1
+    best_card = NO_CARD
+    best_to_foundation = False
+    count = 0
     for card in range(1, CARDS + 1):
         if not _can_be_drawn(state, card):
             continue
-        fits, builds = rules.fits_foundation(state, card), column_for(state, card) != NO_COLUMN
+        fits = rules.fits_foundation(state, card)
+        builds = column_for(state, card) != NO_COLUMN
         board.talon_safe |= flag(fits and piles.lead(state, card) == 0)
-        for lift in True, False:
-            if fits if lift else builds:
+        for to_foundation in True, False:
+            if fits if to_foundation else builds:
                 count += 1
-                dig = prospects.dig_of(state, card, lift, space)
-                if dig > best:
-                    best, best_card, best_lift = dig, card, lift
+                reveal = reveal_of(state, card, to_foundation, space)
+                if reveal > best:
+                    best = reveal
+                    best_card = card
+                    best_to_foundation = to_foundation
     board.talon_moves = share(count, 4)
-    return best_card, best_lift
+    return best_card, best_to_foundation
 
 
 @inline
@@ -88,25 +107,33 @@ def _can_be_drawn(state: Record, card: int) -> bool:
 
 
 @kernel
-def _describe_move(state: Record, card: int, lift: bool, dig: int, facts: Record) -> None:
-    facts.lift, facts.from_talon = sign(lift), sign(piles.in_talon(state, card))
-    facts.uncovers = flag(piles.uncovers(state, card))
-    facts.empties = flag(piles.heads_run(state, card) and state.depth_of[card] == 0)
-    facts.digs = sign(dig > NO_DIG)
-    if dig > NO_DIG:
-        depth, rivals, moves = prospects.parts(dig)
-        facts.dig_depth, facts.dig_rivals = share(depth, 8), share(rivals, 2)
-        facts.dig_moves = share(moves, 4)
-    if lift:
-        facts.safe = flag(piles.lead(state, card) == 0)
-        facts.lead = share(piles.lead(state, card), 8)
+def _describe_move(
+    state: Record, card: int, to_foundation: bool, reveal: int, features: Record
+) -> None:
+    features.lift = sign(to_foundation)
+    features.from_talon = sign(piles.in_talon(state, card))
+    features.uncovers = flag(piles.uncovers(state, card))
+    features.empties = flag(piles.heads_run(state, card) and state.depth_of[card] == 0)
+    features.digs = sign(reveal > NO_REVEAL)
+    if reveal > NO_REVEAL:
+        depth, rivals, moves = parts_of(reveal)
+        features.dig_depth = share(depth, 8)
+        features.dig_rivals = share(rivals, 2)
+        features.dig_moves = share(moves, 4)
+    if to_foundation:
+        features.safe = flag(piles.lead(state, card) == 0)
+        features.lead = share(piles.lead(state, card), 8)
     elif card != NO_CARD:
-        facts.rival = flag(piles.has_rival(state, card))
+        features.rival = flag(piles.has_rival(state, card))
     waiting = 0
-    for i in range(piles.guest_count(card)):
-        guest = WANTED[card, i]
-        waiting += piles.needs_host(state, guest) if lift else piles.is_buried(state, guest)
-    facts.guests, facts.rank = share(waiting, 2), share(RANK[card], 16)
+    for i in range(piles.child_count(card)):
+        child = WANTED[card, i]
+        if to_foundation:
+            waiting += piles.needs_parent(state, child)
+        else:
+            waiting += piles.is_buried(state, child)
+    features.guests = share(waiting, 2)
+    features.rank = share(RANK[card], 16)
 
 
 @inline
@@ -114,33 +141,35 @@ def _describe_columns(state: Record, board: Record) -> None:
     face_down = covering = deepest = empty = 0
     for column in range(COLUMNS):
         depth = signed(state.face_down[column])
-        face_down, covering, deepest = (
-            face_down + depth,
-            covering + (depth > 0),
-            max(deepest, depth),
-        )
+        face_down += depth
+        covering += depth > 0
+        deepest = max(deepest, depth)
         empty += state.height[column] == 0
-    board.face_down, board.covering = share(face_down - 8, 8), share(covering - 3, 3)
-    board.deepest, board.empty = share(deepest - 3, 3), share(empty, 2)
+    board.face_down = share(face_down - 8, 8)
+    board.covering = share(covering - 3, 3)
+    board.deepest = share(deepest - 3, 3)
+    board.empty = share(empty, 2)
 
 
 @inline
-def _describe_hosts(state: Record, board: Record) -> None:
-    """How short of hosts the cards are that need one. Careless moves show here first."""
+def _describe_parents(state: Record, board: Record) -> None:
+    """How short of parents the cards are that need one. Careless moves show here first."""
     no_host = one_host = stuck_runs = stuck_cards = 0
     for card in range(1, CARDS + 1):
-        if not (ACE < RANK[card] < KING and piles.needs_host(state, card)):
+        if not (ACE < RANK[card] < KING and piles.needs_parent(state, card)):
             continue
         buried = at_hand = 0
-        for host in HOSTS[card]:
-            buried += piles.is_buried(state, host)
-            at_hand += piles.in_talon(state, host) or (
-                not piles.is_buried(state, host) and piles.tops_column(state, host)
+        for parent in PARENTS[card]:
+            buried += piles.is_buried(state, parent)
+            at_hand += piles.in_talon(state, parent) or (
+                not piles.is_buried(state, parent) and piles.tops_column(state, parent)
             )
         no_host += buried + at_hand == 0
         one_host += buried + at_hand == 1
         if at_hand == 0 and piles.uncovers(state, card):
             stuck_runs += 1
             stuck_cards += signed(state.depth_of[card])
-    board.no_host, board.one_host = share(no_host, 4), share(one_host - 4, 4)
-    board.stuck_runs, board.stuck_cards = share(stuck_runs, 4), share(stuck_cards, 8)
+    board.no_host = share(no_host, 4)
+    board.one_host = share(one_host - 4, 4)
+    board.stuck_runs = share(stuck_runs, 4)
+    board.stuck_cards = share(stuck_cards, 8)

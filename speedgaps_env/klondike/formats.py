@@ -3,17 +3,35 @@
 import re
 from itertools import dropwhile
 
-from speedgaps_env._core import solvitaire
-from speedgaps_env._core.text import Line
+from speedgaps_env._core.text import Line, read_solvitaire
 from speedgaps_env.cards import RANKS, SUITS, read_card
 from speedgaps_env.errors import brief
 from speedgaps_env.klondike.rules import CARDS, COLUMNS
 
 _DIGITS = 3  # Of a card in ShootMe's format: two for the rank, one for the suit.
+_DECK_DIGITS = _DIGITS * CARDS
+_RUN_OF_DIGITS = re.compile(r"[0-9][0-9\s,;]*")
 _LEAST_DIGITS = 40  # Fewer are some other number.
 
 Column = list[tuple[str, bool]]
 """Names of cards from the bottom up, each with whether it is face down."""
+
+
+def refuse_several_deals(lines: list[Line]) -> None:
+    """Count the deals in every format, since a reader of one would skip the others as titles."""
+    starts = [line for line in lines if line.named("t1|talon")]
+    text = "\n".join(line.text for line in lines)
+    found = [match.start() for match in re.finditer("tableau piles", text, re.IGNORECASE)]
+    for run in _RUN_OF_DIGITS.finditer(text):
+        digits = [digit.start() for digit in re.finditer("[0-9]", run[0])]
+        # A deck has begun where at least half of one is left.
+        found += [run.start() + at for at in digits[: -_DECK_DIGITS // 2 : _DECK_DIGITS]]
+    starts += [lines[text.count("\n", 0, at)] for at in found]
+    if len(starts) > 1:
+        first, second, *_ = sorted(starts)
+        second.refuse(
+            f"a file holds one deal, not {len(starts)}. The first is on line {first.number}"
+        )
 
 
 def translate(lines: list[Line]) -> list[Line]:
@@ -23,9 +41,7 @@ def translate(lines: list[Line]) -> list[Line]:
 
 def _solvitaire(lines: list[Line]) -> list[Line]:
     """Every pile from the bottom up, the stock too. A suit in lower case is face down."""
-    lists = solvitaire.read_lists(
-        lines, "tableau piles", ("stock", "waste", "foundations", "foundation")
-    )
+    lists = read_solvitaire(lines, "tableau piles", ("stock", "waste", "foundations", "foundation"))
     if not lists:
         return []
     piles = lists.pop("tableau piles", [])
@@ -66,12 +82,10 @@ def _shootme(lines: list[Line]) -> list[Line]:
     digits = "".join(word for line in numbers for word in line.words)
     if len(digits) < _LEAST_DIGITS:
         return []
-    line, size = numbers[0], _DIGITS * CARDS
-    if len(digits) >= 2 * size:
-        numbers[-1].refuse(f"a file holds one deal of {size} digits, not {len(digits) // size}")
+    line = numbers[0]
     if len(digits) % _DIGITS:
         line.refuse(
-            f"a deck has {size} digits, three for each card, not {len(digits)}. "
+            f"a deck has {_DECK_DIGITS} digits, three for each card, not {len(digits)}. "
             "A spreadsheet may have dropped a leading 0"
         )
     deck = [_numbered(line, digits[i : i + _DIGITS]) for i in range(0, len(digits), _DIGITS)]
@@ -99,7 +113,8 @@ def _columns(columns: list[tuple[Line, Column]], start: Line) -> list[Line]:
         start.refuse(f"a Klondike deal has {COLUMNS} columns, and this one has {len(columns)}")
     translated = []
     for number, (line, cards) in enumerate(columns, 1):
-        names, face_down = [name for name, _ in cards], sum(down for _, down in cards)
+        names = [name for name, _ in cards]
+        face_down = sum(down for _, down in cards)
         for name, down in cards[face_down:]:
             if down:
                 line.refuse(f"{name} cannot lie face down on a face-up card")

@@ -1,10 +1,9 @@
 """Klondike positions and moves as text."""
 
 import re
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 
-from speedgaps_env._core.text import Line, check_deck, is_nothing, read_lines
-from speedgaps_env._core.titles import check_titles
+from speedgaps_env._core.text import Line, check_deck, check_titles, is_nothing, read_lines
 from speedgaps_env._jit import Record
 from speedgaps_env.cards import KING, NO_CARD, SUITS, card_of, name_of, read_card
 from speedgaps_env.errors import IllegalActionError, InputError, PositionError, brief
@@ -12,9 +11,21 @@ from speedgaps_env.klondike import encoding, formats, rules
 from speedgaps_env.klondike.encoding import ACTION, DRAW, MOVES
 from speedgaps_env.klondike.rules import CARDS, COLUMNS, FOUNDATION, PILES, STOCK, WASTE
 
+LEGEND = "A column runs downwards to its top card. idle counts the moves without progress."
 PILE_NAMES = [*(f"T{column + 1}" for column in range(COLUMNS)), "S", "W", *(f"F{s}" for s in SUITS)]
 _LINE_NAMES = "t[1-7]|stock[ _]seen|stock|waste|foundations?|passes[ _]left|passes|idle|record"
 _SPELLINGS = {"foundation": "foundations", "passes_left": "passes"}
+_NAMES_A_SETTING = {
+    "passes": r"\bpas(s|s?es)(\b|_)|re-?deal|recycl|shuffles\b",
+    "stock_seen": r"stock.?seen|^\W*seen\b",
+    "idle": r"\bid(le|el)(\b|_)",
+    "record": r"\brec(or|ro)d\W+\d",
+    "rules": r"(patience|thoughtful|foundation.return)\s*[:=,;\t]\s*(\d|(true|false|yes|no)\b)",
+}
+_NAMES_THE_OTHER_DRAW = {
+    1: r"(draw|turn)\W*(3|three)\b|\b(3|three).card",
+    3: r"(draw|turn)\W*(1|one)\b|\b(1|one|single).card",
+}
 
 
 def cards_of(state: Record, pile: int) -> list[int]:
@@ -45,10 +56,35 @@ def write_position(state: Record) -> str:
     return "".join(" ".join([f"{name}:", *words]) + "\n" for name, words in lines.items())
 
 
+def render_text(state: Record) -> str:
+    """The table, with `##` for an unseen card and small letters for a known face-down one."""
+
+    def cell(column: int, depth: int, card: int) -> str:
+        if depth >= state.face_down[column]:
+            return name_of(card)
+        return name_of(card).lower() if state.seen[card] else "##"
+
+    tops = [rules.top(state, pile) for pile in range(FOUNDATION, PILES)]
+    foundations = " ".join("--" if card == NO_CARD else name_of(card) for card in tops)
+    waste = " ".join(map(name_of, cards_of(state, WASTE)[-int(state.draw) :])) or "--"
+    passes = "" if state.passes == rules.NO_LIMIT else f"  passes: {state.passes}"
+    columns = [
+        [PILE_NAMES[column], *(cell(column, *item) for item in enumerate(cards_of(state, column)))]
+        for column in range(COLUMNS)
+    ]
+    lines = [
+        f"stock: {state.height[STOCK]}  waste: {waste}  foundations: {foundations}",
+        *("  ".join(row).rstrip() for row in zip_longest(*columns, fillvalue="  ")),
+        f"idle: {state.idle} of {state.patience}{passes}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
 def read_position(state: Record, text: str | bytes) -> None:
-    lines, others = _named_lines(text)
+    lines, titles = _named_lines(text)
     nothing = Line(0, "")
-    stock, waste = (_cards(lines.get(name, nothing)) for name in ("stock", "waste"))
+    stock = _cards(lines.get("stock", nothing))
+    waste = _cards(lines.get("waste", nothing))
     piles = {STOCK: stock[::-1], WASTE: waste, **_foundations(lines.get("foundations", nothing))}
     face_down = {}
     for column in range(COLUMNS):
@@ -70,21 +106,15 @@ def read_position(state: Record, text: str | bytes) -> None:
             hidden = not stock_seen if pile == STOCK else depth < state.face_down[pile]
             state.seen[card] = state.thoughtful or not hidden
     _read_counts(state, lines)
-    _check_titles(state, others, stock_seen)
-
-
-def _check_titles(state: Record, lines: list[Line], stock_seen: bool) -> None:
-    others = "redeals", "recycles", "shuffles", "stock_seen"
-    own = "passes", "draw", "patience", "foundation_return", "thoughtful", "idle", "record"
-    settings = {name: state[name] for name in own} | {"turn": state.draw, "seen": stock_seen}
-    counts = dict.fromkeys(("passes", *others), range(rules.MAX_PASSES + 1))
-    check_titles(lines, settings | dict.fromkeys(others), counts | {"draw": (1, 3), "turn": (1, 3)})
+    unstated = {name: words for name, words in _NAMES_A_SETTING.items() if name not in lines}
+    check_titles(titles, unstated | {"draw": _NAMES_THE_OTHER_DRAW[int(state.draw)]})
 
 
 def _named_lines(text: str | bytes) -> tuple[dict[str, Line], list[Line]]:
-    """By name, and then the lines that were not read as named ones."""
+    """The lines of a position by name, and the text's other lines."""
     lines: dict[str, Line] = {}
     given = read_lines(text)
+    formats.refuse_several_deals(given)
     is_ours = any(line.named("t[1-7]") for line in given)
     for line in given if is_ours else formats.translate(given):
         named = line.named(_LINE_NAMES)
@@ -120,7 +150,9 @@ def _cards(line: Line) -> list[int]:
 
 def _column(line: Line) -> tuple[list[int], int]:
     """A column's cards, and how many of them are face down."""
-    down, up = (_cards(Line(line.number, part)) for part in line.text.rpartition("|")[::2])
+    before_bar, _, after_bar = line.text.rpartition("|")
+    down = _cards(Line(line.number, before_bar))
+    up = _cards(Line(line.number, after_bar))
     if down and not up:
         up = [down.pop()]  # An uncovered card turns by itself.
     if len(down) > rules.MAX_FACE_DOWN:
@@ -208,7 +240,8 @@ def why_illegal(state: Record, action: int) -> str:
     source, target = map(int, MOVES[action])
     if source >= FOUNDATION and not state.foundation_return:
         return "with foundation_return=False no card comes back from a foundation"
-    name, card = "the waste" if source == WASTE else PILE_NAMES[source], rules.top(state, source)
+    name = "the waste" if source == WASTE else PILE_NAMES[source]
+    card = rules.top(state, source)
     if card == NO_CARD:
         return f"{name} is empty"
     return f"{name} has no card that fits: {_needs(state, card, target)}"

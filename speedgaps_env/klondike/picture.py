@@ -45,7 +45,8 @@ def render_picture(state: Record) -> Picture:
 def locate_action(state: Record, action: int) -> tuple[Box, Box]:
     if action == encoding.DRAW:
         return _top(state, STOCK), _top(state, STOCK)
-    card, target = encoding.moving_card(state, action), int(encoding.MOVES[action, 1])
+    card = encoding.moving_card(state, action)
+    target = int(encoding.MOVES[action, 1])
     pile = int(rules.foundation_of(card)) if target == FOUNDATION else target
     return _run(state, card), _top(state, pile)
 
@@ -56,7 +57,8 @@ def _column_room(state: Record) -> int:
 
 
 def _height(state: Record) -> int:
-    return _COLUMN_TOP + _column_room(state) + MARGIN + 60 * bool(state.thoughtful)
+    stock_list = 60 if state.thoughtful else 0
+    return _COLUMN_TOP + _column_room(state) + MARGIN + stock_list
 
 
 def _box(state: Record, pile: int, depth: int) -> Box:
@@ -95,7 +97,8 @@ def _card(state: Record, pile: int, depth: int, card: int) -> Shape:
 
 
 def _empty(state: Record, pile: int) -> Shape:
-    box, centre = _box(state, pile, 0), (deck.WIDTH / 2, deck.HEIGHT / 2)
+    box = _box(state, pile, 0)
+    centre = (deck.WIDTH / 2, deck.HEIGHT / 2)
     if pile < COLUMNS:
         return table.open_place(box, deck.rank_mark(KING, *centre, 22, FAINT), FAINT)
     if pile >= FOUNDATION:
@@ -109,13 +112,15 @@ def _empty(state: Record, pile: int) -> Shape:
 
 def _list_the_stock(picture: Picture, state: Record) -> None:
     """Along the bottom: the waste as it was drawn, then the stock as it will be."""
-    waste, stock = cards_of(state, WASTE), cards_of(state, STOCK)[::-1]
+    waste = cards_of(state, WASTE)
+    stock = cards_of(state, STOCK)[::-1]
     top = picture.height - MARGIN - 34
     caption = Box(MARGIN, top - 22, 300, 18)
     picture.add(Label(caption, "Waste, then stock", CHALK, 12, "start"))
     for index, card in enumerate(waste + stock):
         suit, rank = suit_and_rank(card)
-        box, ink = Box(MARGIN + 23 * index, top, 21, 34), deck.ink_of(suit)
+        box = Box(MARGIN + 23 * index, top, 21, 34)
+        ink = deck.ink_of(suit)
         chip = table.panel(box, deck.PAPER if index < len(waste) else _FACE_DOWN, corner=3)
         marks = deck.rank_mark(rank, 10.5, 10, 11, ink) + deck.suit_mark(suit, 10.5, 25, 12, ink)
         picture.add(Shape(box, chip.svg + marks))

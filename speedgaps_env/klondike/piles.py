@@ -1,8 +1,11 @@
 """Where a Klondike card lies, as far as the player knows.
 
-The talon is the stock and the waste together. A card's guests are the two that build on it, its
-hosts the two that it builds on, and its twin the other of its rank and colour. No answer here
-depends on where an unseen card lies, so the same kernels serve an observation and a true state.
+    9C 9S      the parents of 8H: the two cards that it builds on
+    8H 8D      8H and its twin: the other card of its rank and colour
+    7C 7S      the children of 8H: the two cards that build on it
+
+The talon is the stock and the waste together. No answer here depends on where an unseen card lies,
+so the same kernels serve an observation and a true state.
 """
 
 import numpy as np
@@ -15,11 +18,11 @@ from speedgaps_env.klondike.rules import CARDS, COLUMNS, RANK, RED, STOCK, WANTE
 OUT_OF_REACH = rules.MAX_PATIENCE + 1
 
 TWIN = np.zeros(CARDS + 1, np.uint8)
-HOSTS = np.zeros((CARDS + 1, 2), np.uint8)
+PARENTS = np.zeros((CARDS + 1, 2), np.uint8)
 for _card in range(1, CARDS + 1):
     TWIN[_card] = np.flatnonzero((RANK[_card] == RANK) & (RED[_card] == RED)).sum() - _card
     if RANK[_card] < KING:
-        HOSTS[_card] = np.flatnonzero(rules.BUILDS_ON[_card])
+        PARENTS[_card] = np.flatnonzero(rules.BUILDS_ON[_card])
 
 
 @inline
@@ -70,7 +73,8 @@ def place_in_talon(state: Record, card: int) -> int:
 @inline
 def draws_to_reach(state: Record, card: int) -> int:
     """The draws that bring a card of the talon to the top of the waste, or OUT_OF_REACH."""
-    place, turned = place_in_talon(state, card), signed(state.height[WASTE])
+    place = place_in_talon(state, card)
+    turned = signed(state.height[WASTE])
     last = place == talon_size(state)
     if place >= turned and (last or state.draw == 1 or (place - turned) % 3 == 0):
         return _draws(state, place - turned)
@@ -86,29 +90,29 @@ def round_trip(state: Record) -> int:
 
 
 @inline
-def guest_count(card: int) -> int:
-    return 2 if RANK[card] > TWO else 0  # An ace needs no host.
+def child_count(card: int) -> int:
+    return 2 if RANK[card] > TWO else 0  # An ace needs no parent.
 
 
 @inline
-def needs_host(state: Record, card: int) -> bool:
+def needs_parent(state: Record, card: int) -> bool:
     """Whether `card` is buried, or has to move before the card under it turns up."""
     return is_buried(state, card) | uncovers(state, card)
 
 
 @inline
 def has_rival(state: Record, card: int) -> bool:
-    """Whether its twin needs a host, and so may miss the one that `card` takes."""
-    return needs_host(state, TWIN[card])
+    """Whether its twin needs a parent, and so may miss the one that `card` takes."""
+    return needs_parent(state, TWIN[card])
 
 
 @inline
 def lead(state: Record, card: int) -> int:
-    """How many cards have to go up before both guests of `card` have. At 0 it is safe to lift."""
+    """The foundation moves until both children of `card` are up. At 0, its own move is safe."""
     lacking = 0
-    for i in range(guest_count(card)):
-        guest = WANTED[card, i]
-        lacking += max(0, signed(RANK[guest]) - signed(state.height[rules.foundation_of(guest)]))
+    for i in range(child_count(card)):
+        child = WANTED[card, i]
+        lacking += max(0, signed(RANK[child]) - signed(state.height[rules.foundation_of(child)]))
     return lacking
 
 

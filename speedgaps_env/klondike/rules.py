@@ -10,9 +10,12 @@ from numpy.typing import NDArray
 from speedgaps_env._core import rng
 from speedgaps_env._core.state import LOST, PLAYING, WON, state_dtype
 from speedgaps_env._jit import Record, inline, kernel, signed, stack_bytes
-from speedgaps_env.cards import KING, NO_CARD, SUITS, is_red, suit_and_rank
+from speedgaps_env.cards import KING, NO_CARD, is_red, suit_and_rank
 
-CARDS, COLUMNS, STOCK_SIZE = 52, 7, 24
+CARDS = 52
+SUIT_COUNT = 4
+COLUMNS = 7
+STOCK_SIZE = 24
 MAX_FACE_DOWN = COLUMNS - 1
 MAX_PATIENCE = MAX_PASSES = 127
 NO_LIMIT = 0
@@ -52,7 +55,7 @@ BUILDS_ON = (RANK[:, None] + 1 == RANK) & (RED[:, None] != RED)
 BUILDS_ON[:, NO_CARD] = RANK == KING
 BUILDS_ON[NO_CARD] = False
 
-WANTED = np.zeros((CARDS + 1, len(SUITS)), np.uint8)
+WANTED = np.zeros((CARDS + 1, SUIT_COUNT), np.uint8)
 """`WANTED[top]`: the cards that build on `top`, padded with NO_CARD."""
 for _card in range(CARDS + 1):
     _takers = np.flatnonzero(BUILDS_ON[:, _card])
@@ -109,8 +112,9 @@ def is_free(state: Record, card: int) -> bool:
 @inline
 def card_for_column(state: Record, source: int, column: int) -> int:
     """The card of pile `source` that can move to `column`, or NO_CARD."""
-    found, lowest = NO_CARD, first_free(state, source)
-    for i in range(len(SUITS)):
+    found = NO_CARD
+    lowest = first_free(state, source)
+    for i in range(SUIT_COUNT):
         card = WANTED[top(state, column), i]
         found |= card * ((state.pile_of[card] == source) & (state.depth_of[card] >= lowest))
     return found
@@ -157,11 +161,13 @@ def turn(state: Record) -> None:
 @kernel
 def move(state: Record, card: int, target: int) -> None:
     """Play a legal move: `card`, and all that lie on it, go to pile `target`."""
-    source, depth = state.pile_of[card], state.depth_of[card]
+    source = state.pile_of[card]
+    depth = state.depth_of[card]
     for i in range(depth, state.height[source]):
         push(state, target, state.piles[source, i])
     state.height[source] = depth
-    state.last_card, state.last_origin = card, source
+    state.last_card = card
+    state.last_origin = source
 
     uncovered = depth > 0 and depth == state.face_down[source]
     if uncovered:
@@ -180,7 +186,8 @@ def deal(state: Record) -> None:
     for pile in range(PILES):
         state.height[pile] = 0
     for column in range(COLUMNS):
-        state.height[column], state.face_down[column] = column + 1, column
+        state.height[column] = column + 1
+        state.face_down[column] = column
     state.height[STOCK] = STOCK_SIZE
     for pile in range(PILES):
         for depth in range(state.height[pile]):
@@ -202,7 +209,8 @@ def deal(state: Record) -> None:
 @kernel
 def deal_unseen(state: Record, key: np.uint64) -> None:
     """Deal the unseen cards over their places, by the stream `key` and not by where they lay."""
-    unseen, count = stack_bytes(CARDS), 0
+    unseen = stack_bytes(CARDS)
+    count = 0
     for card in range(1, CARDS + 1):
         unseen[count] = card
         count += not state.seen[card]
@@ -222,7 +230,7 @@ def redraw_unseen(state: Record) -> None:
 def recompute(state: Record) -> None:
     """Work out all that follows from piles that were written from outside."""
     state.placed = 0
-    for suit in range(len(SUITS)):
+    for suit in range(SUIT_COUNT):
         state.placed += state.height[FOUNDATION + suit]
     _survey(state)
 
@@ -236,7 +244,8 @@ def push(state: Record, pile: int, card: int) -> None:
 @inline
 def _put(state: Record, pile: int, depth: int, card: int) -> None:
     state.piles[pile, depth] = card
-    state.pile_of[card], state.depth_of[card] = pile, depth
+    state.pile_of[card] = pile
+    state.depth_of[card] = depth
 
 
 @inline
@@ -255,7 +264,7 @@ def _any_card_moves(state: Record) -> bool:
     for column in range(COLUMNS):
         if fits_foundation(state, top(state, column)):
             return True
-        for i in range(len(SUITS)):
+        for i in range(SUIT_COUNT):
             if is_free(state, WANTED[top(state, column), i]):
                 return True
     return fits_foundation(state, top(state, WASTE))

@@ -150,7 +150,7 @@ def test_permuting_the_unseen_cards_changes_no_choice(make_agent, game, deal, ot
     permuted = states.copy()
     for state in permuted:
         state.deal = other_deal
-        game.redraw_unseen(state)
+        game.engine.redraw_unseen(state)
     agent = make_agent(game)
     assert choose(agent, permuted).tolist() == choose(agent, states).tolist()
     # Rollouts rate the moves on whole deals, and must not peek either.

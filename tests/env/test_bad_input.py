@@ -260,7 +260,7 @@ def test_a_changed_observation_is_refused_or_shows_a_sound_position(rules, seed,
         except InputError:
             continue
         assert_same(game.observe(states)[0], cards)
-        game.redraw_unseen(state)
+        game.engine.redraw_unseen(state)
         assert model_of(game, state).cards_observation() == cards.tolist()
         game.read_position(game.new_states(1)[0], game.write_position(state))
 

@@ -1,5 +1,6 @@
 """Other programs' deal files as position text."""
 
+import itertools
 import json
 import textwrap
 
@@ -89,18 +90,33 @@ def test_a_game_under_way_keeps_its_waste_and_foundations():
         (SOLVITAIRE, "7c", "10d", "line 3: TD is also on line 2, and 7C is missing"),
         (SOLVITAIRE, "7c", "7x", "line 3: '7x' is no card"),
         (SOLVITAIRE, "stock", "reserve", "line 9: .* not 'reserve'"),
-        (SOLVITAIRE, "}", "}" + SOLVITAIRE, "line 10: 'tableau piles' is given twice"),
+        (SOLVITAIRE, "}", ', "stock": []}', "line 10: 'stock' is given twice"),
         (SHOOTME, "024\n", "", "2S is missing"),
         (SHOOTME, "024\n", "102", "line 1: TD is there twice, and 2S is missing"),
         (SHOOTME, "024\n", "025", "line 1: 025 is no card"),
         (SHOOTME, "024\n", "02", "156 digits, three for each card, not 155"),
-        (SHOOTME, "\n", "\n" + SHOOTME, "line 2: a file holds one deal of 156 digits, not 2"),
     ],
-    ids=range(15),
+    ids=range(14),
 )
 def test_a_mistake_is_refused_with_its_line_and_card(text, old, new, message):
     with pytest.raises(PositionError, match=message):
         read(text.replace(old, new, 1))
+
+
+@pytest.mark.parametrize("form", ["{}{}", "Deal 1\n{}\nDeal 2\n{}"], ids=["bare", "titled"])
+def test_a_file_of_several_deals_is_refused_whatever_their_formats(form):
+    deals = DEAL, PYSOL, SOLVITAIRE, SHOOTME, f"Hard: {SHOOTME}", f"7,{SHOOTME}"
+    for first, second in itertools.product(deals, repeat=2):
+        with pytest.raises(PositionError, match=r"line \d+: a file holds one deal, not 2"):
+            read(form.format(first, second))
+
+
+@pytest.mark.parametrize("form", ["{}{}", "Board 1\n{}\nBoard 2\n{}"], ids=["bare", "titled"])
+def test_a_file_of_several_boards_is_refused_whatever_their_formats(form):
+    boards = GAPS + "\n", start("Gaps-v0", GAPS, ranks=3).position()
+    for first, second in itertools.product(boards, repeat=2):
+        with pytest.raises(PositionError, match=r"line \d+: .* file holds one"):
+            start("Gaps-v0", form.format(first, second), ranks=3)
 
 
 def test_solvitaires_gaps_have_no_shuffle_and_get_the_aces_that_the_game_needs():

@@ -36,7 +36,7 @@ def test_a_new_process_deals_the_same_cards_and_loads_no_more_than_it_needs(env_
     position, compiled, modules = json.loads(subprocess.check_output(command))
     assert position == env.position()
     assert not compiled
-    unused = {f"speedgaps_env.{other}", "speedgaps_agents", "chardet", "torch", "pygame"}
+    unused = {f"speedgaps_env.{other}", "speedgaps_agents", "charset_normalizer", "torch", "pygame"}
     assert not unused & set(modules)
 
 

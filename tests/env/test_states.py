@@ -78,5 +78,3 @@ def test_live_states_cannot_be_written(env_id):
     for state in envs.states, envs.states[0], env.state:
         with pytest.raises(ValueError, match="read-only"):
             state["placed"] = 99
-    with pytest.raises(InputError, match="read-only"):
-        env.game.redraw_unseen(env.state)

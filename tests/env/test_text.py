@@ -65,14 +65,15 @@ def test_a_position_is_read_as_people_save_it(env_id, form):
 
 
 MARKED = "utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"
-UNMARKED = "utf-8", "utf-16-le", "utf-16-be", "cp1252"
 
 
 def assert_decodes_from_every_encoding(text):
     files = [("\ufeff" + text).encode(encoding) for encoding in MARKED]
-    for encoding in UNMARKED:
-        with suppress(UnicodeEncodeError):  # Windows-1252 has no suit symbols.
-            files.append(text.encode(encoding))
+    files.append(text.encode())
+    with suppress(UnicodeEncodeError):  # Windows-1252 has no suit symbols.
+        files.append(text.encode("cp1252"))
+    if text.isascii():  # Any other text in UTF-16 needs its mark.
+        files += [text.encode("utf-16-le"), text.encode("utf-16-be")]
     assert [decode(file) for file in files] == [text] * len(files)
 
 
@@ -88,6 +89,13 @@ def test_every_form_comes_through_every_encoding(env_id):
 @pytest.mark.parametrize("text", ["1,2,3", "7\r\n8\r\n", "0 – 9", "“7”, 8", "A♠ 2♥", "Zoë\n1"])
 def test_a_few_characters_come_through_every_encoding(text):
     assert_decodes_from_every_encoding(text)
+
+
+@both_games
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_suit_symbols_in_utf_16_without_a_mark_are_refused_and_not_misread(env_id, encoding):
+    with pytest.raises(PositionError):
+        start(env_id, FORMS["suit symbols"](midgame(env_id).position()).encode(encoding))
 
 
 @both_games

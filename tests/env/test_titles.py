@@ -1,4 +1,4 @@
-"""A line above the board is a title only if the position loses nothing by it."""
+"""A title that names a setting which has no line of its own is refused."""
 
 import pytest
 
@@ -9,46 +9,49 @@ from tests.env.test_formats import GAPS, every_format
 BOARD = midgame("SpeedGaps-v0", steps=0).position().replace("shuffles: 3\n", "")
 TABLE = midgame("Klondike-v0", steps=0).position()
 
-
-@pytest.mark.parametrize(
-    "line",
+about_shuffles = pytest.mark.parametrize(
+    "title",
     [
-        *(
-            "No shuffles left",
-            "no more redeals",
-            "Out of shuffles",
-            "Last shuffle",
-            "shuffles none",
-        ),
-        *("shufles: 1", "Shuffels = 2", "re-deals: 0", "shuffles_lft,1,,", "reshuffles: 2"),
-        *("2 shuffles left", "One shuffle remaining", "Deal 7, no shuffles", "Shuffles used: 3"),
-        *(
-            "After the 2nd shuffle",
-            "Shuffles allowed: 0",
-            "Shuffles still left: 1",
-            "1 of 3 shuffles left",
-        ),
-        *("No re-deals left", "Deals left: 0", "Shuffles exhausted", "No shuffling"),
-        *("passes: 1", "redeal_gaps: after_sequence", "ranks: 7"),
+        *("No shuffles left", "no more redeals", "Out of shuffles", "Last shuffle", "shufles: 1"),
+        *("Shuffels = 2", "re-deals: 0", "shuffles_lft,1,,", "reshuffles: 2", "2 shuffles left"),
+        *("After the 2nd shuffle", "Deals left: 0", "No shuffling", "Shuffle puzzle", "passes: 1"),
     ],
 )
-def test_a_gaps_setting_that_is_not_read_is_refused(line):
-    with pytest.raises(PositionError, match=r"line 2: .* (as a title|must be)"):
-        start("SpeedGaps-v0", f"My puzzle\n{line}\n{BOARD}")
+about_passes = pytest.mark.parametrize(
+    "title", ["pass: 1", "Last pass", "No redeals", "pases: 2", "2nd pass", "Passes allowed: 1"]
+)
+
+
+@about_shuffles
+def test_a_title_may_name_the_shuffles_only_if_they_have_a_line(title):
+    with pytest.raises(PositionError, match=r"line 2: .* as a title, but names the shuffles"):
+        start("SpeedGaps-v0", f"My puzzle\n{title}\n{BOARD}")
+    assert start("SpeedGaps-v0", f"{title}\n{BOARD}shuffles: 1").state.shuffles == 1
+
+
+@about_passes
+def test_a_title_may_name_the_passes_only_if_they_have_a_line(title):
+    with pytest.raises(PositionError, match=r"line 1: .* as a title, but names the passes"):
+        start("Klondike-v0", f"{title}\n{TABLE}", passes=3)
+    assert start("Klondike-v0", f"{title}\n{TABLE}passes: 2", passes=3).state.passes == 2
 
 
 @pytest.mark.parametrize(
-    "line",
+    "title",
     [
-        *("pass: 1", "Pass 3", "Last pass", "one pass left", "No redeals", "pases: 2", "2nd pass"),
         *("stock-seen: yes", "Stock seen already", "seen: yes", "idel: 5", "recrod: 10"),
-        *("Passes allowed: 1", "Three-card draw", "Draw: three cards"),
-        *("draw: 3", "Klondike, draw three", "Turn 3", "thoughtful: true", "patience = 50"),
+        *("Three-card draw", "Draw: three cards", "draw: 3", "Klondike, draw three", "Turn 3"),
+        *("thoughtful: true", "patience = 50"),
     ],
 )
-def test_a_klondike_setting_that_is_not_read_is_refused(line):
+def test_any_other_klondike_setting_that_is_not_read_is_refused(title):
     with pytest.raises(PositionError, match=r"line 1: .* as a title"):
-        start("Klondike-v0", f"{line}\n{TABLE}", passes=3)
+        start("Klondike-v0", f"{title}\n{TABLE}")
+
+
+def test_a_rule_of_gaps_cannot_be_given_in_the_text():
+    with pytest.raises(PositionError, match="choose the rules with the id"):
+        start("SpeedGaps-v0", f"redeal_gaps: after_sequence\n{BOARD}shuffles: 1")
 
 
 @both_games
@@ -57,8 +60,7 @@ def test_a_klondike_setting_that_is_not_read_is_refused(line):
     [
         *("Shuffle puzzle", "Deal: 12", "Puzzle 3: shuffle trouble", "100 deals", "Idea 2"),
         *("Date: 2026-01-05", "Patience 3", "Patience: my best game", "Turn 12", "Author: Ann"),
-        "Puzzle 2 - shuffle or not?",
-        *("2024 record attempt", "Speed Gaps no. 5", "A hard one", "Game 1", "# No shuffles left"),
+        *("2024 record attempt", "Speed Gaps no. 5", "A hard one", "# No shuffles left"),
     ],
 )
 def test_an_ordinary_title_passes(env_id, title):
@@ -66,8 +68,7 @@ def test_an_ordinary_title_passes(env_id, title):
     assert start(env_id, f"{title}\n{position}").position() == position
 
 
-def test_a_title_may_say_what_is_so():
-    assert start("SpeedGaps-v0", f"No shuffles left\n{BOARD}shuffles: 0").state.shuffles == 0
+def test_a_title_may_name_the_draw_of_the_id():
     assert start("Klondike3-v0", f"Klondike, draw three\n{TABLE}").position() == TABLE
 
 

@@ -16,6 +16,12 @@ KERNELS = "deal is_legal play noop outcome last_action mark_legal observe restor
 
 @dataclass(frozen=True)
 class LastAce(Game):
+    """A row of cards, taken from either end.
+
+    Args:
+        cards: The cards in the row.
+    """
+
     cards: int = 4
 
     engine = Engine("last_ace", **{name: getattr(rules, name) for name in KERNELS.split()})

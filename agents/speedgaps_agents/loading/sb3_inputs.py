@@ -12,7 +12,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from speedgaps_agents.agent import Masks
-from speedgaps_env._core.facts import ONE
+from speedgaps_env._core.features import ONE
 from speedgaps_env.errors import InputError
 from speedgaps_env.game import ENCODINGS, Game
 

@@ -11,7 +11,7 @@ from speedgaps_agents.heuristics.klondike import moves
 from speedgaps_env._jit import Record, inline, kernel
 from speedgaps_env.cards import KING, NO_CARD, SUITS, TWO
 from speedgaps_env.klondike import piles, rules
-from speedgaps_env.klondike.piles import guest_count, has_rival, heads_run, in_talon, is_buried
+from speedgaps_env.klondike.piles import child_count, has_rival, heads_run, in_talon, is_buried
 from speedgaps_env.klondike.rules import COLUMNS, FOUNDATION, RANK, WANTED, WASTE
 
 # The three numbers are for browsing by ones, browsing by threes, and a talon that cannot be
@@ -83,7 +83,7 @@ def rate_build(state: Record, points: Record, space: float, card: int) -> float:
         return total + points.run_rival * rival + points.run_per_rank * rank
     total = worth_as_host(state, points, space, card)
     total += points.lay_rival * rival + points.lay_per_rank * rank
-    for i in range(guest_count(card)):
+    for i in range(child_count(card)):
         total += points.lay_per_buried_guest * is_buried(state, WANTED[card, i])
         total += points.lay_per_talon_guest * in_talon(state, WANTED[card, i])
     if state.pile_of[card] >= FOUNDATION:
