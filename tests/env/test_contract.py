@@ -32,6 +32,9 @@ INFO = {"action_mask": np.ndarray, "deal": int, "placed": int, "illegal": bool, 
 @pytest.mark.parametrize(
     ("env_id", "actions", "numbers", "one_hot", "step_limit"),
     [
+        ("SpeedGaps3-v0", 33, 17, 209, 1000),
+        ("SpeedGaps4-v0", 49, 21, 342, 1000),
+        ("SpeedGaps5-v0", 65, 25, 507, 1000),
         ("SpeedGaps-v0", 81, 29, 704, 1000),
         ("SpeedGaps7-v0", 97, 33, 932, 1000),
         ("BlueMoon-v0", 193, 57, 2971, 1000),

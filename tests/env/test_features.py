@@ -165,11 +165,16 @@ def test_a_game_is_only_rendered_once_reset_has_played_on(monkeypatch):
     assert drawn == [20]
 
 
-def test_the_wrappers_take_slots():
+@pytest.mark.parametrize("deal", range(5))
+def test_under_the_wrappers_a_slot_that_is_not_filled_plays_the_move_that_it_repeats(deal):
     env = MaskInObservation(EveryActionLegal(gymnasium.make(SPEED_GAPS)))
-    envs = VectorMaskInObservation(gymnasium.make_vec(SPEED_GAPS, 2))
-    for one, action in (env, 3), (envs, [3, 3]):
-        observation, _ = one.reset(options={"position": TWO_MOVES})
-        assert (observation["action_mask"] == [True, True, False, False]).all()
-        assert one.step(action)[0] in one.observation_space
-    assert env.unwrapped.position() != start(SPEED_GAPS, TWO_MOVES).position()
+    envs = VectorMaskInObservation(gymnasium.make_vec(SPEED_GAPS, 1))
+    bare = make(SPEED_GAPS)
+    for one in env, envs, bare:
+        one.reset(options={"deal": deal})
+    terminated = False
+    while not terminated:
+        expected, _, terminated, _, info = bare.step(3 % bare.action_masks().sum())
+        for observation in env.step(3)[0], envs.step([3])[0]:
+            assert (observation["observation"] == expected).all()
+            assert (observation["action_mask"] == info["action_mask"]).all()

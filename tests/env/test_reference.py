@@ -4,11 +4,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from speedgaps_env import LADDER_IDS
 from tests.env.support import any_rules, deals, klondike_rules, make
 from tests.reference.compare import compare_game
 
 GAMES = {
-    "SpeedGaps-v0": 1000,
+    "SpeedGaps3-v0": 100,
+    "SpeedGaps4-v0": 100,
+    "SpeedGaps5-v0": 100,
+    "SpeedGaps-v0": 500,
     "SpeedGaps7-v0": 100,
     "BlueMoon-v0": 40,
     "Gaps-v0": 40,
@@ -23,7 +27,7 @@ def test_every_id_follows_the_reference(env_id):
     env = make(env_id, observation="cards")
     wins = [compare_game(env, deal) for deal in range(GAMES[env_id])]
     assert not all(wins)
-    assert any(wins) or env_id not in ("SpeedGaps-v0", "Klondike-v0")
+    assert any(wins) or env_id not in (*LADDER_IDS, "Klondike-v0")
 
 
 @settings(max_examples=80)

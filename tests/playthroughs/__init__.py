@@ -111,7 +111,7 @@ def _facts_in_sixteenths(env, observation):
 def _checksums_of_many_games(env_id):
     """One game meets too few of the facts' cases."""
     envs, chance = gymnasium.make_vec(env_id, BOARDS), random.Random(0)
-    envs.reset(seed=0)
+    envs.reset(seed=list(range(BOARDS)))
     slots, sums = envs.single_action_space.n, {}
     for _ in range(STEPS):
         chosen = [int(chance.random() * slots) for _ in range(BOARDS)]
