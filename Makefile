@@ -35,6 +35,7 @@ soak: .venv/has-dev
 bench: .venv-bench/has-bench .venv/has-train
 	.venv-bench/bin/python benchmarks/speed.py
 	.venv-bench/bin/python benchmarks/simulator.py
+	.venv-bench/bin/python benchmarks/recording.py
 	.venv-bench/bin/python benchmarks/jax_env.py
 
 results: .venv/has-dev

@@ -1,10 +1,15 @@
 """A log holds what the learner played, all of it and nothing else."""
 
+import contextlib
 import copy
 import functools
 import multiprocessing
 import pickle
 import shutil
+import subprocess
+import sys
+import time
+import tracemalloc
 from collections import defaultdict
 
 import gymnasium
@@ -264,6 +269,46 @@ def test_workers_share_a_folder_and_a_killed_one_leaves_its_finished_games(tmp_p
     child.join()
     assert child.exitcode == 0
     assert read_log(tmp_path / "parent").steps == 3
+
+
+STALLING_LEARNER = """
+import sys, time, gymnasium
+from speedgaps_env.wrappers import VectorRecordGames
+envs = VectorRecordGames(gymnasium.make_vec("SpeedGaps4-v0", 4), sys.argv[1])
+envs.reset(seed=0)
+for _ in range(300):
+    envs.step(envs.action_masks().argmax(axis=1))
+time.sleep(100)
+"""
+
+
+def test_a_learner_that_stalls_and_is_killed_leaves_all_its_steps(tmp_path):
+    learner = subprocess.Popen([sys.executable, "-c", STALLING_LEARNER, tmp_path])
+    steps = 0
+    while steps < 1200 and learner.poll() is None:
+        time.sleep(0.1)
+        with contextlib.suppress(InputError):  # Until its first step.
+            steps = read_log(tmp_path).steps
+    learner.kill()
+    assert learner.wait() != 0
+    log = read_log(tmp_path)
+    log.games.replay()
+    assert log.steps == 1200
+
+
+def test_a_million_steps_take_a_few_megabytes_of_disk_and_no_memory(tmp_path):
+    envs = vector(tmp_path, 1000, observation="cards")
+    play_vector(envs, 300)
+    before = sum(path.stat().st_size for path in tmp_path.iterdir())
+    tracemalloc.start()
+    try:
+        play_vector(envs, 1000)
+        held = tracemalloc.get_traced_memory()[0]
+    finally:
+        tracemalloc.stop()
+    envs.close()
+    assert held < 100_000
+    assert sum(path.stat().st_size for path in tmp_path.iterdir()) - before < 3_000_000
 
 
 def test_a_torn_frame_is_a_killed_run_and_a_closed_file_has_none(tmp_path):
