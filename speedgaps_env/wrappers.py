@@ -11,7 +11,7 @@ from gymnasium.vector import VectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space
 from numpy.typing import DTypeLike, NDArray
 
-from speedgaps_env._language.wrapper import TextGame
+from speedgaps_env._language.text_game import TextGame
 from speedgaps_env.env import SolitaireEnv
 from speedgaps_env.errors import InputError, brief
 from speedgaps_env.recording import RecordGames, VectorRecordGames

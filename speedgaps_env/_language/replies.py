@@ -1,148 +1,166 @@
-"""Which move a reply gives as its answer. Where that is in doubt it gives none.
+r"""Which move a language model's reply gives.
 
-Every pattern that meets a whole reply takes linear time.
+A reply must end with its move, in `<answer>` tags or in `\boxed{}`, or be nothing but the move.
+White space, punctuation, markup and special tokens may follow. Every other reply is unreadable.
+
+The rule knows no model's reasoning marks. A draft is followed by more words, or by a tag that
+closes the reasoning, and neither may follow an answer. Reading takes linear time.
 """
 
 import re
-from collections.abc import Collection, Iterable
-from itertools import pairwise
+from collections.abc import Collection
 
-from speedgaps_env._language.mentions import BESIDE, MOVE, mentions, notation, without_markup
+from speedgaps_env.cards import RANKS, card_of, name_of, read_card
 from speedgaps_env.errors import InputError
 
 MAX_REPLY = 2**20
 """In characters."""
-_MAX_PROSE = 4000
-"""An answer that is in no tag or box is sought in this many characters at the end."""
 
-_FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
-_TYPOGRAPHY = _FULL_WIDTH | str.maketrans("’。\r", "'.\n", "\u200b\u2060\ufe0e\ufe0f\ufeff")
-_REASONING = re.compile(r"[<\[](/?)(think|thinking|thought|reasoning)[>\]]")
-# The end may be missing, since `</answer>` is a usual stop sequence.
-_TAG_OR_BOX = re.compile(
-    r"""<answer> (.*?) (?:</answer>|(?=<answer>)|\Z)
-      | \\boxed\ ?\{ ((?:[^{}]++|\{(?:[^{}]++|\{[^{}]*+\})*+\})*+) \}?""",
-    re.VERBOSE | re.DOTALL,
+# A real move here would be the answer of a model that only repeats its prompt.
+HOW_TO_ANSWER = "End your reply with one move, as <answer>MOVE</answer>, and write nothing after it"
+
+_FLAGS = re.VERBOSE | re.IGNORECASE | re.ASCII
+
+# Where the answer is.
+
+_IN_BRACES = r"[^{}]*+"
+for _ in range(4):  # A bound on the nesting bounds how often a character is scanned.
+    _IN_BRACES = rf"(?:[^{{}}]++|\{{{_IN_BRACES}\}})*+"
+
+_ANSWER = re.compile(
+    rf"""<answer> (?P<tagged>(?:[^<]++|(?!</?answer>)<)*+) </answer>
+       | \\boxed\ ?\{{ (?P<boxed>{_IN_BRACES}) \}}
+       | <answer> | \\boxed  # One that is begun and never closed.
+    """,
+    _FLAGS,
 )
-_AND = re.compile(r"(?:[^a-z]|\b(?:or|and|then)\b){0,20}")
-_TURN = r"\b(?:so|but|therefore|thus|hence|wait|actually|instead(?! of)|no(?=,))\b"
-_CLAUSE_END = re.compile(rf"[.!;\n]|(?<=\?)|(?={_TURN})")
-_DECLARATION = re.compile(
-    r"""\b(?:
-        (?:answer|(?:my|the|best|better|final)\ (?:move|choice)|best)»?\ (?:is|would\ be)
-      | (?:answer|move|choice|action)»?\ ?[:=]
-      | (?<!if\ )(?<!when\ )(?<!once\ )(?<!after\ )(?<!suppose\ )(?:(?:i|we)(?:'ll|\ will)?|let's)
-        \ (?:play|choo?se|pick|select|prefer|move|take|go\ (?:with|for)|settle\ on|(?=draw|shuffle))
-    ) [\ :«»'(\[]* (?:(?:to|play|move|the)\ «?)*""",
+# A special token is known by its shape. It has no slash, so `</think>` and `[/THINK]` are none.
+_ENDING = re.compile(
+    r"""(?: <[^\s<>/]{1,60}> | <\|[^<>/]{1,60}\|>  # <eos>, <|im_end|>, <|end of turn|>
+          | \[[A-Z_]{1,60}\] | \[\|\w{1,60}\|\]    # [EOS], [|endofturn|]
+          | [\W_]
+        )*+""",
     re.VERBOSE,
 )
-_PRAISE = re.compile(r"»? is (?:the |my )?(?:best|better|answer|choice|move)\b")
-_DOUBT = re.compile(
-    rf"(?:(?:\b(?:if|not|never|avoid|than|instead of)\b|n't)[^,:]*|\b{BESIDE} (?:the )?«?)$"
-)
+
+# Markup.
+
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
+_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u2060\ufe0e\ufe0f\ufeff"))
+_TYPOGRAPHY = _FULL_WIDTH | _INVISIBLE | {ord("’"): ord("'")}
+
+_HTML = "b|i|u|s|em|strong|mark|code|tt|pre|p|br|hr|div|span|center|blockquote|li|ul|ol|h[1-6]"
+_MARKUP = [
+    (re.compile(pattern, _FLAGS), plain)
+    for pattern, plain in [
+        (r"\ ?\\(?:(c)lub|(d)iamond|(h)eart|(s)pade)suit", r"\1\2\3\4"),
+        (r"\\(?:to|(?:long)?rightarrow|gt|textgreater)(?![a-z])", ">"),
+        (r"&gt; | [-=]{1,2}> | [→⇒⟶➔➜➡]", ">"),
+        (rf"</?(?:{_HTML}|answer)\ ?/?> | &nbsp; | \\\ ", " "),
+        (r"\\(?:begin|end|color|textcolor)\{[a-z*]{1,20}\}", ""),
+        (r"\\[a-z]{1,20} | \\[^a-z0-9] | [{}$`*\"“”«»]", ""),
+    ]
+]
+
+# How a move may be spelt, once the markup is gone.
+
+_RANK_WORDS = "ace two three four five six seven eight nine ten jack queen king"
+_RANKS = dict(zip(_RANK_WORDS.split(), RANKS, strict=True))
+_PLACES = {"foundation": "F", "column": "T", "tableau": "T", "pile": "T", "row": "R"}
+_SUIT_SYMBOL = "[♣♦♥♠♧♢♡♤]"
+_CARD = rf"""(?:
+    (?:\d\d?|[atjqk]|{"|".join(_RANKS)}) \ of\ (?:club|diamond|heart|spade)s?
+  | (?:\d\d?|[atjqk]) (?:[cdhs]|\ ?{_SUIT_SYMBOL})
+  | {_SUIT_SYMBOL} (?:10|[2-9atjqk])
+  | \d\d?[a-z]  # No card, but meant as one.
+)"""
+_TO = r"\ ? (?:>|to|onto|into|on) \ ? (?:(?:the|its|a)\ )?"
+_BESIDE = r"(?:after|behind|beside|next\ to|(?:to\ the\ )?right\ of)"
+_SPELLING = rf"""(?<![a-z0-9]) (?:
+    (?P<word>draw|recycle|shuffle|redeal) (?:\ (?:a|the|three|cards?|from|stock)\b){{0,6}}
+  | (?P<source>{_CARD} | (?:t\d|w|f[cdhs])(?=\ ?>))
+    (?:\ ?from\ (?:the\ )?[a-z]{{1,10}}(?:\ ?\d)?)?
+    (?:
+        {_TO} (?P<place>{"|".join(_PLACES)})s? (?:\ ?[tr]?(?P<number>\d\d?))?
+      | (?:\ ?>\ ? | {_TO}(?=[trg]\d|f\b)) (?P<code>[a-z]\d{{1,3}}|[a-z0-9]{{1,2}})
+      | (?:{_TO} gap)? (?:\ ?{_BESIDE}\ ?(?:the\ )?{_CARD})?
+    )
+) (?![a-z0-9])"""
+_MOVE = re.compile(_SPELLING, _FLAGS)
+_LEADING_MOVE = re.compile(rf"(?u:(?:(?!{_SUIT_SYMBOL})[\W_])*+) (?:the\ )? {_SPELLING}", _FLAGS)
+_ALSO_WORDS = {"as", "As", "ah", "Ah", "ad", "Ad"}
+_DENIAL = re.compile(rf"(?:n't|\b(?:not|never|avoid|except|but|{_BESIDE}))\b", _FLAGS)
 
 
 class UnreadableError(InputError):
-    """A reply that gives no one move as its answer."""
+    """A reply that does not end with one move. The message tells the model the rule."""
 
-
-_NO_MOVE, _SEVERAL = "its answer is no move", "it names more than one move"
+    def __str__(self) -> str:
+        return f"{self.args[0]}. {HOW_TO_ANSWER}"
 
 
 def read_reply(reply: str, legal: Collection[str]) -> str:
-    """The move that a reply answers with, in the games' notation, be it in `legal` or not."""
+    """The move that a reply gives, in the games' notation, whether it is in `legal` or not."""
     if len(reply) > MAX_REPLY:
         raise UnreadableError(f"it is longer than {MAX_REPLY:,} characters")
-    text = _without_reasoning(reply.lower().translate(_TYPOGRAPHY))
-    if tags := [*_TAG_OR_BOX.finditer(text)]:
-        return _last_tagged(text, tags, legal)
-    return _last_in_prose(without_markup(text.strip()[-_MAX_PROSE:]), legal)
+    text = reply.translate(_TYPOGRAPHY)
+    answers = list(_ANSWER.finditer(text))
+    if not answers:
+        plain = _without_markup(text)
+        move = _LEADING_MOVE.match(plain)
+        if not move or not _is_ending(plain[move.end() :]):
+            raise UnreadableError("it gives no answer")
+        return _notation(move, legal)
+
+    last = answers[-1]
+    if last.lastgroup is None:
+        raise UnreadableError("its answer is not closed")
+    if not _is_ending(_without_markup(text[last.end() :])):
+        raise UnreadableError("it goes on after its answer")
+    return _only_move(_without_markup(last[last.lastgroup]), legal)
 
 
-def _without_reasoning(text: str) -> str:
-    kept: list[str] = []
-    start, opened = 0, None
-    for tag in _REASONING.finditer(text):
-        if opened is None and not tag[1]:
-            kept.append(text[start : tag.start()])
-            opened = tag[2]
-        elif tag[1] and opened in (None, tag[2]):
-            if opened is None:  # The chat template opened it, before the reply.
-                kept.clear()
-            start, opened = tag.end(), None
-    if opened:
-        raise UnreadableError("its reasoning does not end")
-    return "\n".join([*kept, text[start:]])
+def _without_markup(text: str) -> str:
+    """`text` on one line, without its Markdown, LaTeX and HTML."""
+    for pattern, plain in _MARKUP:
+        text = pattern.sub(plain, text)
+    return " ".join(text.split())
 
 
-def _last_tagged(text: str, tags: list[re.Match[str]], legal: Collection[str]) -> str:
-    row = tags[-max(len(legal), 1) :]
-    answers = [tag[1] or tag[2] or "" for tag in row]
-    adjacent = all(_AND.fullmatch(text, one.end(), other.start()) for one, other in pairwise(row))
-    if adjacent and len(set(answers)) == len(legal) > 1:
-        raise UnreadableError(_SEVERAL)
-    return _one_of(mentions(without_markup(answers[-1])), legal)
+def _is_ending(plain: str) -> bool:
+    """Whether it may follow an answer. `<4S>` has the shape of a special token, but is a move."""
+    return bool(_ENDING.fullmatch(plain)) and not _MOVE.search(plain)
 
 
-def _last_in_prose(text: str, legal: Collection[str]) -> str:
-    text = re.sub(r"(:»?)\s+", r"\1 ", text)
-    clauses = [clause for clause in _CLAUSE_END.split(text) if re.search("[a-z0-9]", clause)]
-    for i in reversed(range(len(clauses))):
-        marked = _marked(clauses[i], is_last=i == len(clauses) - 1)
-        if marked is not None:
-            if i and _is_bare(clauses[i]) and _is_bare(item := clauses[i - 1].rpartition(":")[2]):
-                marked += mentions(item)  # It ends a list.
-            return _one_of(marked, legal)
-    return _one_of(_ending(clauses[-1]) if clauses else [], legal, "it gives no answer")
-
-
-def _marked(clause: str, is_last: bool) -> list[re.Match[str]] | None:
-    """The moves that a clause puts forward; none if that is something else; None if nothing."""
-    if clause.endswith("?"):
-        return None
-    for declaration in reversed([*_DECLARATION.finditer(clause)]):
-        rest = clause[declaration.end() :]
-        if (moves := mentions(rest)) and moves[0].start() == 0:
-            listed = len(moves) > 1 and _AND.fullmatch(rest, moves[0].end(), moves[1].start())
-            return moves if listed else moves[:1]
-        if len(rest.split()) == 1:
-            return moves
-    moves = [move for move in mentions(clause) if not _is_doubted(move)]
-    if praised := [move for move in moves if _PRAISE.match(clause, move.end())]:
-        return praised
-    bold = [move for move in moves if re.search("«[^»]*$", clause[: move.start()])]
-    if bold and not clause.startswith("•"):  # In a list, bold heads each option.
-        return bold
-    if is_last and _is_bare(re.sub(_TURN, "", clause)):
-        return mentions(clause)
-    word = re.search(r"«(\w+)»\W*$", clause)
-    return [] if is_last and word and not MOVE.search(word[1]) else None
-
-
-def _ending(clause: str) -> list[re.Match[str]]:
-    """The moves of a clause that ends in one."""
-    if not clause.startswith("•"):
-        clause = re.split(r":|\bis\b", clause)[-1]
-    clause = re.sub(r"\b(?:rather than|instead of|not) [^,]*,", "", clause)
-    moves = mentions(clause)
-    if not moves or re.search("[a-z0-9?]", clause[moves[-1].end() :]):
-        return []
-    return [] if _is_doubted(moves[-1]) else moves
-
-
-def _is_doubted(move: re.Match[str]) -> bool:
-    """Whether the words just before it deny it, suppose it, or make it a place."""
-    return _DOUBT.search(move.string, max(move.start() - 80, 0), move.start()) is not None
-
-
-def _is_bare(clause: str) -> bool:
-    """Whether it is one move, and no other word."""
-    rest, count = MOVE.subn("", clause)
-    return count == 1 and not re.search("[a-z0-9?]", rest)
-
-
-def _one_of(moves: Iterable[re.Match[str]], legal: Collection[str], lack: str = _NO_MOVE) -> str:
-    names = {notation(move, legal) for move in moves}
-    if len(names) != 1:
-        raise UnreadableError(_SEVERAL if names else lack)
+def _only_move(answer: str, legal: Collection[str]) -> str:
+    """The one move that the inside of a tag or a box names, in whatever words."""
+    moves = list(_MOVE.finditer(answer))
+    if " " in answer:
+        moves = [move for move in moves if move[0] not in _ALSO_WORDS]
+    names = {_notation(move, legal) for move in moves}
+    if len(names) > 1:
+        raise UnreadableError("it names more than one move")
+    if not names or _DENIAL.search(answer, 0, moves[0].start()):
+        raise UnreadableError("its answer is no move")
     return names.pop()
+
+
+def _notation(move: re.Match[str], legal: Collection[str]) -> str:
+    """A spelling as the games write moves: `3H`, `7H>T3` or `draw`. It need not be legal."""
+    if move["word"]:
+        return move["word"].lower()
+    source = _source_name(move["source"].lower())
+    if move["code"]:
+        return f"{source}>{move['code'].upper()}"
+    if move["place"] and source not in legal:  # A card that is a whole move has only one place.
+        return f"{source}>{_PLACES[move['place'].lower()]}{move['number'] or ''}"
+    return source
+
+
+def _source_name(spelling: str) -> str:
+    """The name of a card or a pile. It is ASCII, since it may go into the next prompt."""
+    rank, of, suit = spelling.partition(" of ")
+    word = _RANKS.get(rank, rank) + suit[0] if of else spelling.replace(" ", "")
+    if card := read_card(word):
+        return name_of(card_of(*card))
+    return word.upper().encode("ascii", "replace").decode()

@@ -10,7 +10,7 @@ from speedgaps_agents import Oracle, Task
 from speedgaps_agents.cli import main
 from speedgaps_agents.language import make_puzzles, puzzles, reward
 from speedgaps_env import InputError
-from speedgaps_env._language.prompts import View
+from speedgaps_env._language.text_game import View
 from speedgaps_env.wrappers import TextGame
 from tests.language.support import listed
 
@@ -58,7 +58,8 @@ def test_a_moves_place_in_the_list_tells_nothing_of_its_number():
 def test_the_command_writes_the_stored_file_again(tmp_path):
     main(["puzzles", "--count", "3", "--suite", "validation", "--out", str(tmp_path / "a/b.jsonl")])
     stored = rows(STORED)
-    assert rows(tmp_path / "a/b.jsonl") == stored[:3]
+    for written, old in zip(rows(tmp_path / "a/b.jsonl"), stored[:3], strict=True):
+        assert written | {"prompt": ""} == old | {"prompt": ""}
     best = [max(puzzle["values"], key=puzzle["values"].get) for puzzle in stored]
     assert reward(best, **{key: [row[key] for row in stored] for key in stored[0]}) == [1] * 4
 
@@ -93,7 +94,8 @@ def test_what_cannot_be_had_is_refused_and_an_earlier_file_stays(
     ("reply", "earned"),
     [
         ("<answer>3h</answer>", 1),
-        ("So I play 2D.", 1),
+        ("2D.", 1),
+        ("So I play 2D.", -1),
         ("\\boxed{5C}", 0.25),
         ("**4S**", 0),
         ("<answer>3H</answer> no: <answer>6D</answer>", -1),

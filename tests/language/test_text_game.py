@@ -8,7 +8,10 @@ import numpy as np
 import pytest
 from gymnasium.error import ResetNeeded
 from gymnasium.utils.env_checker import check_env
+from gymnasium.wrappers import TimeLimit, TransformReward
 
+from speedgaps_agents import Oracle
+from speedgaps_agents.oracle import RegretReward, VectorRegretReward
 from speedgaps_env import ENV_IDS, InputError
 from speedgaps_env.cards import card_of, read_card
 from speedgaps_env.wrappers import TextGame
@@ -153,12 +156,12 @@ def test_the_legal_moves_can_be_left_out_and_repeating_the_prompt_is_no_move(env
     [
         ("SpeedGaps-v0", "", "it gives no answer", True),
         ("SpeedGaps-v0", "\ud800\0 <answer>♥</answer>", "its answer is no move", True),
-        ("SpeedGaps-v0", "5C or 4S", "it names more than one move", True),
+        ("SpeedGaps-v0", "<answer>5C or 4S</answer>", "it names more than one move", True),
         ("SpeedGaps-v0", "<answer>draw</answer>", "'draw' is no move", True),
         ("SpeedGaps-v0", "<answer>2H</answer>", "no gap takes 2H", False),
         ("SpeedGaps-v0", "<answer>KH</answer>", "KH is not among the cards that move", False),
         ("SpeedGaps-v0", "<answer>5C>G2</answer>", "5C cannot go to the gap in row 1", False),
-        ("SpeedGaps-v0", "I shuffle.", "a shuffle is allowed only when no card can move", False),
+        ("SpeedGaps-v0", "Shuffle.", "a shuffle is allowed only when no card can move", False),
         ("Klondike-v0", "<answer>7H>T9</answer>", "'7H>T9' is no move", True),
         ("Klondike-v0", "<answer>KH>F</answer>", "KH ", False),
     ],
@@ -203,6 +206,50 @@ def test_the_step_limit_cuts_a_game_off():
     assert (outcome, prompt.splitlines()[-1]) == ([0, False, True], "The game is cut off.")
 
 
+@pytest.mark.parametrize(
+    ("position", "step_limit", "replies"),
+    [
+        (None, None, ["a", "b", "c"]),
+        (None, 1, ["5C"]),
+        (NO_CHOICE, None, ["a", "b", "c"]),
+        (NO_CHOICE, 1, ["a", "b", "c"]),  # The moves within `reset` use the limit up.
+    ],
+)
+def test_a_game_given_up_or_cut_off_costs_the_chance_that_was_left(position, step_limit, replies):
+    plain = gymnasium.make("SpeedGaps-v0", max_episode_steps=step_limit)
+    options = {"position": position, "deal": 3}
+    chance = Oracle.for_env(plain).action_values(plain.reset(options=options)[0]).max()
+    env = TextGame(RegretReward(plain))
+    env.reset(options=options)
+    rewards = [env.step(reply)[1] for reply in [*replies, "too late"]]
+    assert chance > 0.9
+    assert rewards == [*[0] * (len(replies) - 1), pytest.approx(-chance), 0]
+
+
+def test_an_order_of_wrappers_that_would_hide_a_loss_from_the_regret_is_refused():
+    plain = gymnasium.make("SpeedGaps-v0")
+    for between in TimeLimit(RegretReward(plain), 5), TransformReward(RegretReward(plain), abs):
+        with pytest.raises(InputError, match="directly around RegretReward"):
+            TextGame(between)
+    with pytest.raises(InputError, match=r"put that one outside.*TextGame"):
+        RegretReward(TextGame(plain))
+    with pytest.raises(InputError, match=r"put that one outside.*TextGame"):
+        VectorRegretReward(gymnasium.make_vec("SpeedGaps-v0", 2, "sync", wrappers=[TextGame]))
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_an_async_vector_env_gives_the_prompts_that_a_sync_one_gives():
+    heard = []
+    for mode in "sync", "async":
+        envs = gymnasium.make_vec("SpeedGaps-v0", 2, mode, wrappers=[TextGame])
+        prompts, _ = envs.reset(seed=0)
+        later, _, _, _, info = envs.step((first_listed(prompts[0]), "好"))
+        envs.close()
+        assert info["illegal"].tolist() == [False, True]
+        heard.append([prompts, later])
+    assert heard[0] == heard[1]
+
+
 @both_games
 @pytest.mark.filterwarnings("ignore:.*is different from the unwrapped version")
 def test_it_keeps_gymnasiums_contract(env_id):
@@ -211,10 +258,6 @@ def test_it_keeps_gymnasiums_contract(env_id):
     remade = gymnasium.make(type(env.spec).from_json(env.spec.to_json()))
     assert remade.reset(seed=1)[0] == pickle.loads(pickle.dumps(env)).reset(seed=1)[0]
     assert "3♥ 好" in env.action_space
-
-    envs = gymnasium.make_vec(env_id, 2, "sync", wrappers=[TextGame])
-    prompts, _ = envs.reset(seed=0)
-    assert envs.step((first_listed(prompts[0]), ""))[4]["illegal"].tolist() == [False, True]
 
 
 def test_what_it_cannot_take_is_refused():

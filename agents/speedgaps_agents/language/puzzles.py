@@ -16,7 +16,7 @@ from speedgaps_agents.oracle import Oracle
 from speedgaps_agents.task import Task
 from speedgaps_env._core.batch import Bytes
 from speedgaps_env._core.state import FIRST_TEST_DEAL, FIRST_TRAINING_DEAL, FIRST_VALIDATION_DEAL
-from speedgaps_env._language.prompts import View, digest
+from speedgaps_env._language.text_game import View, digest
 from speedgaps_env.errors import InputError, brief, one_of, true_or_false, whole_number
 from speedgaps_env.ids import DEFAULT_ID, plain_id
 
