@@ -29,8 +29,7 @@ def test_an_example_runs(command, printed, tmp_path):
 
 def test_every_example_is_run_and_would_notice_an_illegal_move():
     tested = {command.split()[0] for command, _ in RUNS} | {"rllib_ppo.py"}  # In isolated/.
-    in_text = {"local_language_model.py", "served_language_model.py"}  # In test_language.py.
     in_jax = {"jax_mctx.py", "jax_ppo.py"}  # In jax/.
-    assert tested | in_text | in_jax == {path.name for path in EXAMPLES.glob("*.py")}
+    assert tested | in_jax == {path.name for path in EXAMPLES.glob("*.py")}
     for name in tested - {"sb3_plain.py"}:  # Its id has no illegal move.
         assert re.search(r'on_illegal(=|": )"raise"', (EXAMPLES / name).read_text())

@@ -1,26 +1,22 @@
-"""Puzzles and rewards in the real `datasets` and TRL, and the examples for language models.
+"""Puzzles and rewards in the real `datasets` and TRL, and the tasks in the real Inspect.
 
-Nothing is downloaded: the model is tiny and random, and the server is a stand-in on this machine.
+Nothing is downloaded: the model is tiny and random, or Inspect's mock.
 """
 
-import http.server
 import json
+import os
 import re
-import runpy
-import signal
 import subprocess
 import sys
-import threading
-import time
+import zlib
 
 import pytest
 
-from speedgaps_agents import cli, language
+from speedgaps_agents import Oracle, Task, cli, evaluate, language
 from tests.heavy.support import ROOT
-from tests.language.support import ctrl_c_heard, first_listed
+from tests.language.support import first_listed
 
 CARDS = [rank + suit for rank in "23456" for suit in "CDHS"]
-SERVED = ROOT / "examples/served_language_model.py"
 MANUAL = ROOT / "docs/language.md"
 
 
@@ -114,61 +110,107 @@ def test_grpo_takes_two_steps_on_the_reward(chat, puzzles, tiny_model, tmp_path,
     assert not trainer.model.lm_head.weight.equal(before.lm_head.weight)
 
 
-def test_the_local_example_scores_games_and_puzzles(puzzles, tiny_model, capsys):
-    main = runpy.run_path(ROOT / "examples/local_language_model.py")["main"]
-    main(tiny_model, games=3, puzzles=puzzles, max_new_tokens=1, batch_size=2)
-    printed = capsys.readouterr().out
-    assert re.search(r": \d+ of \d+ replies could not be read\n\n8 puzzles: a legal move", printed)
+def reply_with(text, stop_reason="stop", output_tokens=1):
+    """A reply of Inspect's mock model. Without a usage it would download a tokenizer."""
+    from inspect_ai.model import ContentReasoning, ContentText, ModelOutput, ModelUsage
+
+    content = [ContentReasoning(reasoning="<answer>2H</answer>"), ContentText(text=text)]
+    output = ModelOutput.from_content("mockllm", content, stop_reason)
+    output.usage = ModelUsage(output_tokens=output_tokens, total_tokens=output_tokens)
+    return output
 
 
-class StandIn(http.server.BaseHTTPRequestHandler):
-    """It bills each reply. A hitch comes at the tenth request, and may refuse it."""
+def inspected(task, answer, folder, task_args, **options):
+    """The log of a task, and its metrics, for a model that answers with `answer(prompt)`."""
+    import inspect_ai
 
-    def do_POST(self):
-        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        prompt, server = request["messages"][0]["content"], self.server
-        assert (self.path, request["model"]) == ("/v1/chat/completions", "stand-in")
-        with server.lock:
-            hitch = server.hitches.pop() if server.hitches and len(server.billed) == 9 else None
-            status = (hitch and hitch()) or 200
-            server.billed += [prompt] * (status == 200)
-        message = {"role": "assistant", "content": first_listed(prompt)}
-        self.send_response(status)
-        self.send_header("Content-Type", "application/json")
-        self.end_headers()
-        self.wfile.write(json.dumps({"choices": [{"message": message}]}).encode())
+    def outputs(messages, *rest):
+        (message,) = messages
+        return answer(message.text)
 
-    def log_message(self, *arguments):
-        pass
+    model = inspect_ai.model.get_model("mockllm/model", custom_outputs=outputs)
+    (log,) = inspect_ai.eval(
+        task, model, task_args=task_args, log_dir=str(folder), display="none", **options
+    )
+    assert log.status == "success", log.error
+    scores = log.results.scores
+    return log, {(s.name, name): m.value for s in scores for name, m in s.metrics.items()}
 
 
-@pytest.fixture
-def server(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.delenv("OPENAI_API_KEY", raising=False)
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), StandIn) as server:
-        server.billed, server.hitches, server.lock = [], [], threading.Lock()
-        server.url = f"http://127.0.0.1:{server.server_port}/v1"
-        threading.Thread(target=server.serve_forever).start()
-        yield server
-        server.shutdown()
+def test_inspect_scores_each_kind_of_reply_to_a_puzzle(tmp_path):
+    rows = list(language.make_puzzles(8, "SpeedGaps4-v0", suite="test"))
+    best = [max(row["values"], key=row["values"].get) for row in rows]
+    worst = min(rows[2]["values"], key=rows[2]["values"].get)
+    replies = [
+        reply_with(f"Let me see. <answer>{best[0]}</answer>"),
+        reply_with(best[1], "unknown", output_tokens=49),
+        reply_with(worst),
+        reply_with("<answer>AH</answer>"),
+        reply_with(f"I play {best[4]}."),
+        reply_with(f"Perhaps <answer>{best[5]}</answer>", "max_tokens"),
+        reply_with(f"Perhaps <answer>{best[6]}</answer>", "model_length"),
+        reply_with(f"Perhaps <answer>{best[7]}</answer>", "unknown", output_tokens=50),
+    ]
+    by_prompt = {row["prompt"]: reply for row, reply in zip(rows, replies, strict=True)}
+    arguments = {"count": 8, "env": "SpeedGaps4-v0"}
+    _, metrics = inspected("speedgaps/puzzles", by_prompt.get, tmp_path, arguments, max_tokens=50)
+    means = {name: 8 * value for (name, kind), value in metrics.items() if kind == "mean"}
+    assert means == {"best_move": 2, "reward": 2 - 5, "illegal": 1, "unreadable": 1, "cut_off": 3}
 
 
-@pytest.mark.parametrize("stop", ["server error", "SIGINT", "SIGTERM"])
-def test_the_served_example_pays_for_no_reply_twice(stop, server, capsys):
-    command = SERVED, "--base-url", server.url, "--model", "stand-in", "--games", "4"
+@pytest.mark.parametrize(
+    ("env", "rules"), [("SpeedGaps4-v0", {"ranks": 5}), ("Klondike-v0", {"patience": 5})]
+)
+def test_inspect_gives_the_figures_of_games_that_evaluate_gives(env, rules, tmp_path):
+    def reply(prompt):
+        return "I like cards." if zlib.crc32(prompt.encode()) % 3 == 0 else first_listed(prompt)
 
-    def send_signal():
-        time.sleep(1)  # By now the call's other requests are on their way too.
-        process.send_signal(signal.Signals[stop])
+    def model(prompts, masks):
+        return [reply(prompt) for prompt in prompts]
 
-    server.hitches.append(send_signal if stop.startswith("SIG") else lambda: 402)
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with ctrl_c_heard(), subprocess.Popen([sys.executable, *command], **pipes) as process:
-        printed, told = process.communicate(timeout=300)
-    assert process.returncode != 0 and printed == ""
-    assert f"not finished. {len(server.billed)} replies are kept" in told
+    model.observation = "text"
+    expected = evaluate(model, env, games=6, transcripts=tmp_path / "t.jsonl", **rules).agents[0]
+    arguments = {"games": 6, "env": env, **rules}
+    _, metrics = inspected(
+        "speedgaps/games", lambda prompt: reply_with(reply(prompt)), tmp_path, arguments, epochs=2
+    )
+    assert metrics["won", "mean"] == pytest.approx(expected.win_rate)
+    assert metrics["replies", "mean"] == pytest.approx(expected.replies.total / 6)
+    assert metrics["game_outcome", "unreadable"] == pytest.approx(expected.replies.unreadable_share)
+    if expected.verdict:
+        assert 0 < expected.win_rate < 1
+        assert metrics["regret", "mean"] == pytest.approx(expected.verdict.regret)
+    else:
+        assert ("regret", "mean") not in metrics
 
-    runpy.run_path(SERVED)["main"](server.url, "stand-in", games=4)
-    assert f"0 of {len(server.billed)} replies could not be read" in capsys.readouterr().out
-    assert len(set(server.billed)) == len(server.billed)
+
+@pytest.mark.parametrize(
+    ("stop_reason", "limits", "cut_off"),
+    [("max_tokens", {}, 1), ("stop", {"token_limit": 2}, 0), ("stop", {"message_limit": 3}, 0)],
+)
+def test_a_game_that_a_limit_stops_loses_all_of_its_chance(stop_reason, limits, cut_off, tmp_path):
+    def answer(prompt):
+        return reply_with(first_listed(prompt), stop_reason)
+
+    _, metrics = inspected("speedgaps/games", answer, tmp_path, {"games": 1}, **limits)
+    env = Task().make()
+    chance = Oracle.for_env(env).action_values(env.reset(options={"deal": 0})[0]).max()
+    assert metrics["won", "mean"] == 0
+    assert metrics["regret", "mean"] == pytest.approx(chance)
+    assert metrics["game_outcome", "cut_off"] == cut_off
+
+
+@pytest.mark.parametrize("install", ["editable", "site-packages"])
+def test_the_command_runs_a_hugging_face_model_in_any_install(install, tiny_model, tmp_path):
+    from inspect_ai.log import read_eval_log
+
+    environment = dict(os.environ)
+    if install == "site-packages":  # Inspect names a task by where its package lies.
+        (tmp_path / install).symlink_to(ROOT / "agents")
+        environment["PYTHONPATH"] = os.pathsep.join([str(tmp_path / install), str(ROOT)])
+    command = "eval speedgaps/puzzles -T count=2 --model hf/local --max-tokens 1 --display none"
+    command = [sys.executable, "-m", "inspect_ai", *command.split(), f"-Mmodel_path={tiny_model}"]
+    subprocess.run(command, check=True, cwd=tmp_path, env=environment)
+    log = read_eval_log(next((tmp_path / "logs").glob("*.eval")))
+    assert (log.status, log.eval.task) == ("success", "speedgaps/puzzles")
+    assert [sample.scores["move_value"].value["cut_off"] for sample in log.samples] == [1, 1]

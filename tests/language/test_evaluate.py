@@ -107,8 +107,8 @@ def test_in_klondike_a_game_that_is_given_up_was_left_winnable():
 
 def test_replies_are_saved_with_the_result_and_stay_text_in_the_report():
     def reply(prompt):
-        move = listed(prompt)[0] if "last reply" in prompt else ""
-        return f"{'x' * 5000}<script>alert(1)</script>\n\ud800\x1b{{{{ 7 * 7 }}}} **{move}**"
+        answer = first_listed(prompt) if "last reply" in prompt else ""
+        return f"{'x' * 5000}<script>alert(1)</script>\n\ud800\x1b{{{{ 7 * 7 }}}} {answer}"
 
     evaluation = evaluate(Model(reply), games=1, transcripts="t.jsonl")
     evaluation.save("result.json")
@@ -127,7 +127,7 @@ def test_replies_are_saved_with_the_result_and_stay_text_in_the_report():
 
     refused, played = lines("t.jsonl")[:2]
     assert played["reply"] == reply(played["prompt"])
-    assert (refused["move"], refused["reason"]) == ("", "it gives no answer")
+    assert refused["move"] == "" and refused["reason"].startswith("it gives no answer")
     assert (played["deal"], played["turn"], played["move"]) == (0, 1, listed(played["prompt"])[0])
 
 
@@ -247,6 +247,7 @@ def test_another_file_is_not_taken_for_transcripts_and_stays_as_it_is(text):
     assert Path("mine").read_text() == text
 
 
+@pytest.mark.xfail(strict=True, reason="format 1 has the prompts of the earlier reply rule")
 def test_stored_transcripts_give_their_result_again():
     Path("t.jsonl").write_bytes((STORED / "language/transcripts-1.jsonl").read_bytes())
     result = result_of(Model(credit=0), transcripts="t.jsonl", games=1, ranks=3)

@@ -1,5 +1,6 @@
 """Puzzles, and what a reply to one earns."""
 
+import gzip
 import json
 from pathlib import Path
 
@@ -8,9 +9,9 @@ import pytest
 
 from speedgaps_agents import Oracle, Task
 from speedgaps_agents.cli import main
-from speedgaps_agents.language import make_puzzles, puzzles, reward
+from speedgaps_agents.language import make_puzzles, reward
 from speedgaps_env import InputError
-from speedgaps_env._language.text_game import View
+from speedgaps_env._language.text_game import View, digest
 from speedgaps_env.wrappers import TextGame
 from tests.language.support import listed
 
@@ -42,10 +43,26 @@ def test_each_puzzle_is_from_another_deal_of_its_suite():
         assert len(deals) == 5 and deals < set(range(100))
 
 
-def test_suites_share_no_board_even_if_their_deals_reach_the_same(monkeypatch):
-    monkeypatch.setattr(puzzles, "_FIRST_DEAL", dict.fromkeys(puzzles._FIRST_DEAL, 0))
-    found = [puzzle for suite in puzzles._FIRST_DEAL for puzzle in make_puzzles(10, suite=suite)]
-    assert len({puzzle["position"] for puzzle in found}) == 30
+def test_a_best_move_beats_the_others_by_more_than_the_oracles_error():
+    envs = Task().make_vec(12, observation="cards")
+    close_calls = [*make_puzzles(12, min_stake=0, max_stake=0.01)]
+    boards, _ = envs.reset(options={"position": [puzzle["position"] for puzzle in close_calls]})
+    oracle = Oracle.for_env(envs)
+    for values, errors in zip(
+        oracle.action_values(boards), oracle.action_errors(boards), strict=True
+    ):
+        best = values.argmax()
+        wrong = values < values[best]
+        error_of_difference = np.hypot(errors[best], errors[wrong])
+        assert (values[best] - values[wrong] > 1.96 * error_of_difference).all()
+
+
+def test_a_board_fixes_its_own_suite_whichever_deal_reaches_it():
+    envs = Task().make_vec(10, observation="cards")
+    for remainder, suite in enumerate(["training", "validation", "test"]):
+        positions = [puzzle["position"] for puzzle in make_puzzles(10, suite=suite)]
+        boards, _ = envs.reset(options={"position": positions})
+        assert {digest(board) % 3 for board in boards} == {remainder}
 
 
 def test_a_moves_place_in_the_list_tells_nothing_of_its_number():
@@ -64,6 +81,13 @@ def test_the_command_writes_the_stored_file_again(tmp_path):
     assert reward(best, **{key: [row[key] for row in stored] for key in stored[0]}) == [1] * 4
 
 
+def test_a_file_whose_name_ends_in_gz_is_compressed(tmp_path):
+    for name in "x.jsonl", "x.jsonl.gz":
+        main(["puzzles", "--count", "2", "--out", str(tmp_path / name)])
+    unpacked = gzip.decompress((tmp_path / "x.jsonl.gz").read_bytes())
+    assert unpacked == (tmp_path / "x.jsonl").read_bytes()
+
+
 def test_the_seed_changes_the_boards_and_the_legal_moves_can_be_left_out():
     other = [*make_puzzles(4, suite="validation", seed=1, legal_moves=False)]
     assert [p["position"] for p in other] != [p["position"] for p in rows(STORED)]
@@ -77,13 +101,13 @@ def test_the_seed_changes_the_boards_and_the_legal_moves_can_be_left_out():
         ("--count 0", "count must be a whole number from 1 to 1,000,000"),
         ("--min-stake 5", "the stakes are chances"),
         ("--min-stake nan", "the stakes are chances"),
-        ("--min-stake 0 --max-stake 0", "after 0 puzzles, 20 deals in a row gave no new one"),
+        (
+            "--env SpeedGaps3-v0 --max-stake 0.5",
+            "after 0 puzzles, 5,000 deals in a row gave no new",
+        ),
     ],
 )
-def test_what_cannot_be_had_is_refused_and_an_earlier_file_stays(
-    flags, problem, tmp_path, monkeypatch
-):
-    monkeypatch.setattr(puzzles, "_MOST_BARREN_DEALS", 20)
+def test_what_cannot_be_had_is_refused_and_an_earlier_file_stays(flags, problem, tmp_path):
     (out := tmp_path / "puzzles.jsonl").write_text("earlier")
     with pytest.raises(SystemExit, match=problem):
         main(["puzzles", "--out", str(out), *flags.split()])

@@ -19,19 +19,19 @@ class Arguments(GameOptions):
     """Write single decisions for language models, each with a prompt and every move's value."""
 
     out: Path
-    """The JSON Lines file to write."""
+    """The JSON Lines file to write. A name that ends in .gz is compressed."""
     count: int = 1000
     """The puzzles to write. Each comes from another deal."""
     suite: Suite = "training"
-    """The deals that they come from. No board is in two suites."""
+    """The deals that the puzzles come from. No board is in two suites."""
     min_stake: float = MIN_STAKE
     """Every move that is not a best one loses at least this chance of winning."""
     max_stake: float = 1.0
-    """Some such move loses at most this."""
+    """The best of the wrong moves loses at most this chance of winning."""
     no_legal_moves: FlagCreatePairsOff[bool] = False
     """Leave the legal moves out of the prompts."""
     seed: int = 0
-    """For the random play that leads to the boards."""
+    """The seed of the random play that leads to the boards."""
 
 
 def run(arguments: Arguments) -> None:
