@@ -89,6 +89,8 @@ _SPELLING = rf"""(?<![a-z0-9]) (?:
 _MOVE = re.compile(_SPELLING, _FLAGS)
 _LEADING_MOVE = re.compile(rf"(?u:(?:(?!{_SUIT_SYMBOL})[\W_])*+) (?:the\ )? {_SPELLING}", _FLAGS)
 _ALSO_WORDS = {"as", "As", "ah", "Ah", "ad", "Ad"}
+_ALTERNATIVE = re.compile(r"\bor\b", _FLAGS)
+_PLACE = re.compile(rf"\b(?:[tr]?\d\d?|f|{'|'.join(_PLACES)})\b", _FLAGS)
 _DENIAL = re.compile(rf"(?:n't|\b(?:not|never|avoid|except|but|{_BESIDE}))\b", _FLAGS)
 
 
@@ -137,12 +139,13 @@ def _only_move(answer: str, legal: Collection[str]) -> str:
     moves = list(_MOVE.finditer(answer))
     if " " in answer:
         moves = [move for move in moves if move[0] not in _ALSO_WORDS]
-    names = {_notation(move, legal) for move in moves}
-    if len(names) > 1:
-        raise UnreadableError("it names more than one move")
-    if not names or _DENIAL.search(answer, 0, moves[0].start()):
+    if not moves or _DENIAL.search(answer, 0, moves[0].start()):
         raise UnreadableError("its answer is no move")
-    return names.pop()
+    name, *others = {_notation(move, legal) for move in moves}
+    has_second_place = ">" in name and _PLACE.search(answer, moves[-1].end())  # 7H>T3, T4
+    if others or has_second_place or _ALTERNATIVE.search(answer):
+        raise UnreadableError("it names more than one move")
+    return name
 
 
 def _notation(move: re.Match[str], legal: Collection[str]) -> str:
