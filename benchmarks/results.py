@@ -10,6 +10,8 @@ from speedgaps_agents.evaluation.table import percent
 from speedgaps_agents.loading import BUILT_IN
 from speedgaps_agents.networks import pretrained
 from speedgaps_agents.networks.weights import Weights
+from speedgaps_agents.search.klondike.network import read_history
+from speedgaps_agents.search.klondike.players import shipped_values
 from speedgaps_env import ids
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -62,6 +64,10 @@ def training_of(task: Task, cell: Cell) -> str:
         return f"{curve[-1].steps / 1e3:.0f} k steps, {curve[-1].seconds:.0f} s"
     if cell.name not in pretrained.NAMES:
         return ""
+    if cell.name == "pretrained" and task.env in ids.KLONDIKE:
+        stages = read_history(shipped_values(task.game)).stages
+        games = sum(stage.games for stage in stages)
+        return f"{games / 1e6:.1f} M games, {sum(stage.seconds for stage in stages) / 60:.0f} min"
     weights = Weights.load(pretrained.path(cell.name, task.game))
     if weights.task.game != task.game:
         return f"that of `{weights.task}`"

@@ -13,7 +13,7 @@ import tyro
 
 from speedgaps_agents import Solver, Task
 from speedgaps_agents.evaluation.intervals import wilson
-from speedgaps_agents.solver.solution import BUDGET
+from speedgaps_agents.solver.solver import BUDGET
 from speedgaps_agents.workers import Workers
 from speedgaps_env import ids
 from speedgaps_env._core.files import write_atomically

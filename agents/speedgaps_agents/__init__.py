@@ -4,8 +4,7 @@ from speedgaps_agents.agent import Agent
 from speedgaps_agents.evaluation import Evaluation, compare, evaluate
 from speedgaps_agents.loading import make_agent
 from speedgaps_agents.oracle import Oracle
-from speedgaps_agents.solver.solution import Solution
-from speedgaps_agents.solver.solver import Solver
+from speedgaps_agents.solver.solver import Solution, Solver
 from speedgaps_agents.task import Task
 from speedgaps_agents.training.train import TrainingInterrupted, train
 

@@ -1,24 +1,20 @@
 import pickle
 from functools import partial
-from itertools import takewhile
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from speedgaps_agents.heuristics.klondike.greedy import KlondikeGreedy, list_moves
-from speedgaps_agents.heuristics.klondike.moves import MAX_MOVES, MOVE
-from speedgaps_agents.heuristics.klondike.points import POINTS
-from speedgaps_agents.search.klondike.agent import KlondikeSearch
+from speedgaps_agents.heuristics.klondike import KlondikeGreedy
+from speedgaps_agents.search.klondike.players import KlondikeSearch
 from speedgaps_env._core.state import FIRST_VALIDATION_DEAL
-from speedgaps_env.errors import InputError
 from speedgaps_env.klondike import encoding, rules
 from speedgaps_env.klondike.env import Klondike, KlondikeVectorEnv
 from speedgaps_env.klondike.notation import cards_of
 from speedgaps_env.klondike.piles import OUT_OF_REACH, draws_to_reach
 
-quick_search = partial(KlondikeSearch, samples=2, outcomes=25)
+quick_search = partial(KlondikeSearch, outcomes=25)
 both_agents = pytest.mark.parametrize(
     "make_agent", [KlondikeGreedy, quick_search], ids=["greedy", "search"]
 )
@@ -36,11 +32,6 @@ quickly = settings(max_examples=15, deadline=None, derandomize=True)
 
 def choose(agent, states):
     return agent(agent.game.observe(states), agent.game.masks(states))
-
-
-def useful_moves(state):
-    found = np.zeros(MAX_MOVES, MOVE)
-    return found[: list_moves(state, POINTS, found)].tolist()
 
 
 def history(agent, deal):
@@ -103,7 +94,7 @@ def test_greedy_draws_past_a_playable_card_to_one_that_frees_a_run():
     assert opening(KlondikeGreedy(Klondike()), position, 4) == ["draw", "draw", "9H>T2", "8S>T2"]
 
 
-def test_greedy_takes_a_card_back_from_its_foundation_to_host_a_run():
+def test_greedy_takes_a_card_back_from_its_foundation_as_the_parent_of_a_run():
     position = """
         T1: 4C 6C 6S 6H 7H | 5C
         T2: 7D 8C 8D 8H 8S | 7C
@@ -120,9 +111,9 @@ def test_greedy_takes_a_card_back_from_its_foundation_to_host_a_run():
 @both_agents
 @quickly
 @given(games, deals)
-def test_no_card_move_leads_back_to_a_position_while_a_useful_move_is_left(make_agent, game, deal):
+def test_no_card_move_leads_back_to_a_position_while_progress_is_to_come(make_agent, game, deal):
     states = history(make_agent(game), deal)
-    states = states[: sum(1 for _ in takewhile(useful_moves, states))]
+    states = states[: np.flatnonzero(states["idle"] == 0)[-1] + 1]
     after_card_moves = states[1:][states["last_origin"][1:] != rules.STOCK]
     positions = np.delete(game.observe(after_card_moves), encoding.IDLE, axis=1)
     assert len(np.unique(positions, axis=0)) == len(positions)
@@ -153,9 +144,6 @@ def test_permuting_the_unseen_cards_changes_no_choice(make_agent, game, deal, ot
         game.engine.redraw_unseen(state)
     agent = make_agent(game)
     assert choose(agent, permuted).tolist() == choose(agent, states).tolist()
-    # Rollouts rate the moves on whole deals, and must not peek either.
-    for versions in zip(states, permuted, game.to_states(game.observe(states)), strict=True):
-        assert useful_moves(versions[0]) == useful_moves(versions[1]) == useful_moves(versions[2])
 
 
 @both_agents
@@ -195,30 +183,3 @@ def test_the_draws_to_reach_a_card_are_those_that_the_rules_take(draw):
 )
 def test_greedy_wins_its_share(game, count, floor):
     assert wins(KlondikeGreedy(game), count) >= floor * count
-
-
-@pytest.mark.parametrize(
-    ("game", "count"),
-    [
-        (Klondike(draw=3, passes=8), 30),
-        (Klondike(thoughtful=True), 30),
-        (Klondike(passes=1, thoughtful=True), 200),
-    ],
-    ids=str,
-)
-def test_rollouts_win_more_than_greedy(game, count):
-    assert wins(KlondikeSearch(game, samples=8), count) > wins(KlondikeGreedy(game), count)
-
-
-def test_the_seed_changes_the_samples():
-    game = Klondike(draw=3, passes=8)
-    states = history(KlondikeGreedy(game), FIRST_VALIDATION_DEAL)
-    assert len({choose(quick_search(game, seed), states).tobytes() for seed in range(4)}) > 1
-
-
-@pytest.mark.parametrize(
-    "arguments", [{"samples": 0}, {"samples": 1.5}, {"seed": -1}, {"outcomes": -1}]
-)
-def test_search_refuses_a_bad_argument_by_name(arguments):
-    with pytest.raises(InputError, match=next(iter(arguments))):
-        KlondikeSearch(Klondike(), **arguments)

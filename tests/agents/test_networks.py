@@ -94,7 +94,7 @@ def test_our_gradient_of_a_gather_is_torchs(monkeypatch):
 @pytest.mark.parametrize("env", ["BlueMoon-v0", "Klondike-v0"])
 def test_a_choice_does_not_depend_on_the_rest_of_the_batch(env):
     task = Task(env)
-    agent, (observations, masks) = make_agent("pretrained", task.game), boards(task)
+    agent, (observations, masks) = make_agent("pretrained-ppo", task.game), boards(task)
     alone = [agent(observations[[i]], masks[[i]])[0] for i in range(len(masks))]
     assert agent(observations, masks).tolist() == alone
 
@@ -110,17 +110,6 @@ def test_a_shipped_agent_plays_legally_and_beats_random_play(name, env):
 
 def test_no_weights_are_shipped_twice():
     assert len({path.read_bytes() for path in SHIPPED}) == len(SHIPPED)
-
-
-def test_pretrained_takes_the_ppo_network_where_it_has_no_better_one(tmp_path, monkeypatch):
-    shipped = "pretrained/Klondike-v0", "pretrained-ppo/Klondike-v0", "pretrained-ppo/Klondike3-v0"
-    files = [tmp_path / f"{name}.safetensors" for name in shipped]
-    for file in files:
-        file.parent.mkdir(exist_ok=True)
-        file.touch()
-    monkeypatch.setattr(pretrained, "__file__", tmp_path / "__init__.py")
-    for file in files[::2]:
-        assert pretrained.path("pretrained", Task(file.stem).game) == file
 
 
 def test_the_shipped_agents_are_small_and_say_how_they_were_made():

@@ -13,8 +13,7 @@ from numpy.typing import NDArray
 from speedgaps_agents.evaluation import intervals
 from speedgaps_agents.evaluation.intervals import Interval
 from speedgaps_agents.loading.games import offer_for
-from speedgaps_agents.solver.solution import BUDGET
-from speedgaps_agents.solver.solver import Solver
+from speedgaps_agents.solver.solver import BUDGET, Solver
 from speedgaps_agents.task import Task
 from speedgaps_env.env import SolitaireEnv
 

@@ -35,7 +35,7 @@ from speedgaps_agents.heuristics.random import RandomAgent
 from speedgaps_agents.loading.games import offer_for
 from speedgaps_agents.oracle import Oracle, is_cheap
 from speedgaps_agents.oracle.regret import RegretStats
-from speedgaps_agents.solver.solution import BUDGET
+from speedgaps_agents.solver.solver import BUDGET
 from speedgaps_agents.task import Task
 from speedgaps_agents.workers import Workers
 from speedgaps_env._core.state import checked_deals

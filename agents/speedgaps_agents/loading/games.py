@@ -6,13 +6,13 @@ from typing import Any
 
 from speedgaps_agents.agent import BuiltInAgent
 from speedgaps_agents.heuristics.gaps import GapsGreedy
-from speedgaps_agents.heuristics.klondike.greedy import KlondikeGreedy
+from speedgaps_agents.heuristics.klondike import KlondikeGreedy
 from speedgaps_agents.networks.gaps import graph as gaps_graph
 from speedgaps_agents.networks.gaps import layout as gaps_layout
 from speedgaps_agents.networks.klondike import graph as klondike_graph
 from speedgaps_agents.networks.klondike import layout as klondike_layout
 from speedgaps_agents.search.gaps import GapsSearch
-from speedgaps_agents.search.klondike.agent import KlondikeSearch, teach
+from speedgaps_agents.search.klondike.players import KlondikeSearch, teach
 from speedgaps_agents.solver.solver import Solver
 from speedgaps_env.game import Game
 from speedgaps_env.gaps.env import Gaps
@@ -51,7 +51,11 @@ GAMES: dict[type[Game], Offer] = {
         advice="Click a card or a gap.",
     ),
     Klondike: Offer(
-        agents={"greedy": lambda game, seed: KlondikeGreedy(game), "search": KlondikeSearch},
+        agents={
+            "greedy": lambda game, seed: KlondikeGreedy(game),
+            "search": lambda game, seed: KlondikeSearch(game),
+            "pretrained": lambda game, seed: KlondikeSearch(game, outcomes=0),
+        },
         teachers={"values": teach},
         solver=Solver,
         graphs={"relational": klondike_graph.ENCODER},

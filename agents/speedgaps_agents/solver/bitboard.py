@@ -2,12 +2,13 @@
 
 Each suit has a lane of 16 bits, ace lowest. The lanes alternate in colour, so a rotation by one
 lane changes every card's colour, and one by two lanes gives its twin: the other card of its rank
-and colour. A card's parents are the two that it builds on.
+and colour. A card's parents are the two that it builds on, and its children the two that build on
+it.
 """
 
 import numpy as np
 
-from speedgaps_env._jit import inline, signed
+from speedgaps_env._jit import count_bits, inline, signed
 from speedgaps_env.cards import KING, SUITS, card_of
 from speedgaps_env.klondike.rules import CARDS
 
@@ -23,13 +24,27 @@ CARD = np.zeros(BITS, np.uint8)
 for _lane, _suit in enumerate("CDSH"):
     for _rank in range(KING):
         _card = card_of(SUITS.index(_suit), _rank + 1)
-        BIT[_card], CARD[LANE * _lane + _rank] = 1 << LANE * _lane + _rank, _card
+        _bit = LANE * _lane + _rank
+        BIT[_card] = 1 << _bit
+        CARD[_bit] = _card
+
+
+@inline
+def lowest_card(cards: int) -> int:
+    """The set of one card: the one with the lowest bit."""
+    return cards & -cards
+
+
+@inline
+def count_in_suit(cards: int, lane: int) -> int:
+    return count_bits(cards >> LANE * lane & 2**LANE - 1)
 
 
 @inline
 def _rotate(cards: int, lanes: int) -> int:
-    bits, by = np.uint64(cards), LANE * lanes
-    return signed(bits << np.uint64(by) | bits >> np.uint64(BITS - by))
+    bits = np.uint64(cards)
+    shift = LANE * lanes
+    return signed(bits << np.uint64(shift) | bits >> np.uint64(BITS - shift))
 
 
 @inline
@@ -52,7 +67,9 @@ def whole_pairs(cards: int) -> int:
 @inline
 def outnumber(cards: int, others: int) -> int:
     """The pairs of twins that have more members in `cards` than in `others`."""
-    return pairs(cards) & ~pairs(others) | whole_pairs(cards) & ~whole_pairs(others)
+    some_against_none = pairs(cards) & ~pairs(others)
+    two_against_fewer = whole_pairs(cards) & ~whole_pairs(others)
+    return some_against_none | two_against_fewer
 
 
 @inline

@@ -1,13 +1,15 @@
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 
+import gymnasium
 import numpy as np
 import pytest
 
 from speedgaps_agents import Solution, Solver
-from speedgaps_agents.solver.search import new_workspace, search
+from speedgaps_agents.solver.depth_first import new_workspace, search
 from speedgaps_env import InputError
 from speedgaps_env._core.state import FIRST_VALIDATION_DEAL
+from speedgaps_env.wrappers import TextGame
 from tests.agents.solver.unpruned import RULES, compare
 from tests.env.support import make, play, play_randomly, start
 from tests.env.test_cases import position_of
@@ -150,8 +152,13 @@ def test_a_budget_that_runs_out_gives_no_verdict():
     assert verdicts == {True, False, None}
 
 
-def test_patience_changes_no_verdict():
-    assert solve(dealt(0, patience=1)) == solve(dealt(0))
+@pytest.mark.parametrize("patience", [1, 10, 25])
+def test_patience_changes_no_verdict_and_a_line_keeps_within_it(patience):
+    for deal in range(FIRST_VALIDATION_DEAL, FIRST_VALIDATION_DEAL + 4):
+        env = dealt(deal, patience=patience)
+        solution = solve(env, 5000)
+        assert solution.winnable is solve(dealt(deal), 5000).winnable
+        assert not solution.actions or wins(env, solution.actions)
 
 
 def test_with_little_patience_left_the_line_starts_with_progress():
@@ -192,6 +199,25 @@ def test_a_workspace_forgets_old_searches_when_its_generations_wrap():
     first = search(state, work, 1000), work.tally[0]["states"]
     work.tally["generation"] = np.iinfo(work.table["generation"].dtype).max
     assert (search(state, work, 10**9), work.tally[0]["states"]) == first
+
+
+@pytest.mark.parametrize(
+    "make_env",
+    [
+        lambda: make("KlondikeFeatures-v0"),
+        lambda: gymnasium.make_vec("Klondike3Features-v0", 2),
+        lambda: TextGame(make("Klondike-v0")),
+    ],
+    ids=["features", "vector of features", "text"],
+)
+def test_an_env_that_would_not_take_the_actions_is_refused(make_env):
+    with pytest.raises(InputError, match="plain id's 86 actions"):
+        Solver.for_env(make_env())
+
+
+def test_the_game_of_a_features_id_still_gets_verdicts():
+    env = dealt(0, "KlondikeFeatures-v0")
+    assert Solver(env.game, 10_000).solve(env.get_state()).winnable is True
 
 
 def test_a_mistake_is_refused_with_its_cause():

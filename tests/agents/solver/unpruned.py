@@ -123,12 +123,13 @@ def _search_by_counting(layout, stack, seen, limit):
         size -= 1
         stack[-1] = stack[size]
         reach = positions.in_reach(layout, stack[-1])
-        downs = positions.may_leave(layout, stack[-1], reach) & positions.has_room(stack[-1])
-        for cards, up in (downs, False), (positions.may_go_up(stack[-1], reach), True):
+        tableau_moves = positions.movable(layout, stack[-1], reach) & positions.has_room(stack[-1])
+        foundation_moves = positions.foundation_moves(stack[-1], reach)
+        for cards, to_foundation in (tableau_moves, False), (foundation_moves, True):
             while cards:
                 stack[size] = stack[-1]
                 position = stack[size]
-                positions.play(layout, position, cards & -cards, up)
+                positions.play(layout, position, cards & -cards, to_foundation)
                 cards &= cards - 1
                 if position.placed == DECK:
                     return WON

@@ -1,4 +1,7 @@
-"""The shipped networks. `NAME/ENV.json` holds the commands that made `NAME/ENV.safetensors`."""
+"""The shipped policy networks. `NAME/ENV.json` holds the commands that made `NAME/ENV.safetensors`.
+
+Klondike's `pretrained` is no policy network: it plays by the values of `search.klondike`.
+"""
 
 from pathlib import Path
 
@@ -18,17 +21,15 @@ def path(name: str, game: Game) -> Path:
     """The weights that were trained on `game`, or else on the variant most like it."""
     trained = _shipped(name)
     if not plays(name, game):
-        shipped = ", ".join(file.stem for file in trained)
-        raise InputError(f"{name} cannot play {game}; it was trained on {shipped}")
+        others = ", ".join(other for other in NAMES if plays(other, game)) or "none"
+        raise InputError(f"{name} has no policy network for {game}; those that have one: {others}")
     fitting = [file for file in trained if type(trained[file]) is type(game)]
     return min(fitting, key=lambda file: _distance(trained[file], game))
 
 
 def _shipped(name: str) -> dict[Path, Game]:
-    """`pretrained` has files of its own only for the ids where PPO alone is not the best."""
-    folders = [Path(__file__).parent / folder for folder in ("pretrained-ppo", name)]
-    files = {file.name: file for folder in folders for file in folder.glob("*.safetensors")}
-    return {file: Task(file.stem).game for _, file in sorted(files.items())}
+    files = sorted((Path(__file__).parent / name).glob("*.safetensors"))
+    return {file: Task(file.stem).game for file in files}
 
 
 def _distance(one: Game, other: Game) -> float:

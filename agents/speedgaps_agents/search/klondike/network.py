@@ -1,51 +1,151 @@
 """The value network: from an afterstate's patterns to its chance of a win.
 
-Each pattern has a row of weights. The sum of those rows is a layer of rectified units, of which the
-first half add to the logit and the others subtract.
+Each pattern has a row of weights, and the sum of an afterstate's rows is the first layer of
+rectified units. A small dense layer follows. Its first unit goes into the logit as it is. The
+others are rectified, and subtract and add in turn.
 """
 
 import math
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from speedgaps_agents.search.klondike.patterns import Patterns
+from speedgaps_agents._io.documents import read_document
+from speedgaps_agents.networks.tensor_files import TensorFile
+from speedgaps_agents.search.klondike.patterns import PATTERNS, Patterns
+from speedgaps_env._core.files import write_atomically
 from speedgaps_env._jit import add_scaled, inline, kernel, stack_array
+from speedgaps_env.errors import InputError
 
-Matrix = NDArray[np.float32]
-WIDTH = 32
+Floats = NDArray[np.float32]
+FORMAT = 2  # Of a history, and so of the values beside it.
+WIDTH = 64
+DENSE_WIDTH = 16
+
+_FIRST_ROWS = 0.11 / math.sqrt(WIDTH)  # The spreads of the first weights.
+_FIRST_DENSE = 0.85 / math.sqrt(WIDTH)
+_FIRST_SQUARES = 0.1
+_DENSE_RATE = 1.0  # The dense layer's learning rate, as a multiple of the rows'.
+
+
+class Network(NamedTuple):
+    rows: Floats  # `(PATTERNS, WIDTH)`
+    dense: Floats  # `(WIDTH, DENSE_WIDTH)`
+
+
+@dataclass
+class Stage:
+    """One run of self-play, which has played `games` so far, in `seconds` of processor time."""
+
+    command: str
+    games: int = 0
+    seconds: float = 0.0
+
+
+@dataclass
+class History:
+    """All the runs behind a network, the first one first."""
+
+    stages: list[Stage] = field(default_factory=list)
+
+
+def read_history(values: Path) -> History:
+    """The history that lies beside a file of values."""
+    return read_document(values.with_suffix(".json"), History, [FORMAT])
+
+
+def new_network() -> Network:
+    generator = np.random.default_rng(0)
+    rows = generator.normal(0, _FIRST_ROWS, (PATTERNS, WIDTH))
+    dense = generator.normal(0, _FIRST_DENSE, (WIDTH, DENSE_WIDTH))
+    dense[:, 0] = np.resize([1, -1], WIDTH)
+    return Network(rows.astype(np.float32), dense.astype(np.float32))
+
+
+def new_squares() -> NDArray[np.float64]:
+    """Adagrad's sums of squared errors: one for each row, and the last for the dense layer."""
+    return np.full(PATTERNS + 1, _FIRST_SQUARES)
+
+
+def save(network: Network, path: Path) -> None:
+    """Write a network for play. Half precision is enough for the rows."""
+    tensors: dict[str, Any] = {"rows": network.rows.astype(np.float16), "dense": network.dense}
+    write_atomically(path, TensorFile(tensors).encode())
+
+
+def load(path: Path) -> Network:
+    """Read what `save` wrote, or the network of a checkpoint."""
+    file = TensorFile.read(path)
+    file.verify(path)
+    shapes: dict[str, Any] = {"rows": (PATTERNS, WIDTH), "dense": (WIDTH, DENSE_WIDTH)}
+    for name, shape in shapes.items():
+        if name not in file.tensors or file.tensors[name].shape != shape:
+            raise InputError(f"{path} holds no Klondike values: it has no {name} of shape {shape}")
+    return Network(*(file.tensors[name].astype(np.float32) for name in Network._fields))
 
 
 @kernel
-def predict(weights: Matrix, patterns: Patterns) -> float:
-    units = stack_array(WIDTH, np.float32)
-    return _forward(weights, patterns, units)
+def predict(network: Network, patterns: Patterns) -> float:
+    first = stack_array(WIDTH, np.float32)
+    second = stack_array(DENSE_WIDTH, np.float32)
+    return _forward(network, patterns, first, second)
 
 
 @kernel
-def fit(weights: Matrix, squares: Matrix, patterns: Patterns, target: float, rate: float) -> None:
-    """One step down the cross-entropy by Adagrad, with one sum of `squares` for each row."""
-    units = stack_array(WIDTH, np.float32)
-    error = target - _forward(weights, patterns, units)
+def fit(
+    network: Network, squares: NDArray[np.float64], patterns: Patterns, target: float, rate: float
+) -> None:
+    """Take one step of Adagrad down the cross-entropy."""
+    first = stack_array(WIDTH, np.float32)
+    second = stack_array(DENSE_WIDTH, np.float32)
+    error = target - _forward(network, patterns, first, second)
+
+    # The slopes of the logit, by each layer's units before they are rectified.
+    second_slopes = stack_array(DENSE_WIDTH, np.float32)
+    second_slopes[0] = 1
+    for j in range(1, DENSE_WIDTH):
+        second_slopes[j] = _sign(j) if second[j] > 0 else 0
+    first_slopes = stack_array(WIDTH, np.float32)
     for i in range(WIDTH):
-        units[i] = (units[i] > 0) * _sign(i) * error * rate
+        slope = np.float32(0)
+        for j in range(DENSE_WIDTH):
+            slope += network.dense[i, j] * second_slopes[j]
+        first_slopes[i] = slope if first[i] > 0 else 0
+
+    squares[PATTERNS] += error**2
+    step = np.float32(_DENSE_RATE * rate * error / math.sqrt(squares[PATTERNS]))
+    for i in range(WIDTH):
+        add_scaled(network.dense[i], second_slopes, step * first[i], DENSE_WIDTH)
     for pattern in patterns:
-        squares[pattern] += np.float32(error**2)
-        add_scaled(weights[pattern], units, np.float32(1) / np.sqrt(squares[pattern]), WIDTH)
+        squares[pattern] += error**2
+        step = np.float32(rate * error) / np.sqrt(np.float32(squares[pattern]))
+        add_scaled(network.rows[pattern], first_slopes, step, WIDTH)
 
 
 @inline
-def _forward(weights: Matrix, patterns: Patterns, units: Matrix) -> float:
+def _forward(network: Network, patterns: Patterns, first: Floats, second: Floats) -> float:
+    """The value. It leaves the rectified first layer in `first`, and the next in `second`."""
     for i in range(WIDTH):
-        units[i] = 0
+        first[i] = 0
     for pattern in patterns:
-        add_scaled(units, weights[pattern], 1, WIDTH)
-    logit = 0.0
+        add_scaled(first, network.rows[pattern], 1, WIDTH)
     for i in range(WIDTH):
-        logit += _sign(i) * max(units[i], 0)
+        first[i] = max(first[i], np.float32(0))
+
+    for j in range(DENSE_WIDTH):
+        second[j] = 0
+    for i in range(WIDTH):
+        add_scaled(second, network.dense[i], first[i], DENSE_WIDTH)
+
+    logit = second[0]
+    for j in range(1, DENSE_WIDTH):
+        logit += _sign(j) * max(second[j], np.float32(0))
     return 1 / (1 + math.exp(-logit))
 
 
 @inline
-def _sign(unit: int) -> int:
-    return 1 if unit < WIDTH // 2 else -1
+def _sign(unit: int) -> np.float32:
+    return np.float32(-1 if unit % 2 else 1)

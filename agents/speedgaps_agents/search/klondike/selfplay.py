@@ -1,103 +1,127 @@
-"""Learning the values by TD(λ), in games that look no further than the next afterstate."""
+"""Learning the values by TD(λ), in games that look no further than the next afterstate.
+
+A game starts from a training deal, but each reveal shows a card drawn at random from the unseen
+ones. It needs no env, and so knows no limit of patience.
+"""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from speedgaps_agents.search.klondike import afterstates, network
-from speedgaps_agents.search.klondike import tree as trees
-from speedgaps_agents.search.klondike.network import WIDTH, Matrix
-from speedgaps_agents.search.klondike.patterns import (
-    MAX_PATTERNS,
-    PATTERNS,
-    Patterns,
-    list_patterns,
-)
-from speedgaps_agents.search.klondike.tree import NARROW, SPARE, Tree
+from speedgaps_agents.search.klondike import afterstates, expectimax, network
+from speedgaps_agents.search.klondike.expectimax import ENTERED, NARROW, Tree
+from speedgaps_agents.search.klondike.network import Network
+from speedgaps_agents.search.klondike.patterns import MAX_PATTERNS, list_patterns
 from speedgaps_agents.solver import position as positions
+from speedgaps_agents.solver.bitboard import lowest_card
 from speedgaps_env._core import rng
-from speedgaps_env._core.batch import Records
 from speedgaps_env._core.state import FIRST_TRAINING_DEAL
-from speedgaps_env._jit import Record, count_bits, inline, kernel, signed
+from speedgaps_env._jit import Record, Records, count_bits, inline, kernel, signed
 from speedgaps_env.klondike import rules
 from speedgaps_env.klondike.env import Klondike
 from speedgaps_env.klondike.rules import CARDS, NO_LIMIT, STOCK
 
-_RATE, _LAMBDA = 0.02, 0.5
+_LAMBDA = 0.5
 _EXPLORE_ONE_IN = 32
 _HOPELESS = 0.002  # A game ends at a value below this, which then stands for its result.
-_FIRST_SQUARES, _FIRST_WEIGHTS = 0.1, 0.02
 
-_TURN: np.dtype[Any] = np.dtype(
-    (np.record, [("patterns", "i8"), ("best_value", "f8"), ("was_best", "i8")])
+_STEP: np.dtype[Any] = np.dtype(
+    (
+        np.record,
+        [
+            ("patterns", "u2", MAX_PATTERNS),  # Those of the chosen afterstate.
+            ("count", "i8"),  # How many they are.
+            ("best_value", "f8"),
+            ("explored", "?"),  # Whether the choice was another than the best.
+        ],
+    ),
+    align=True,
 )
 
 
-def learn(game: Klondike, games: int) -> Matrix:
-    """The weights after `games` training deals. The learning rate falls in a straight line."""
-    weights = np.random.default_rng(0).standard_normal((PATTERNS, WIDTH), np.float32)
-    weights *= _FIRST_WEIGHTS
-    squares = np.full(PATTERNS, _FIRST_SQUARES, np.float32)
-    turns: Records = np.zeros(CARDS, _TURN)
-    shown = np.zeros((CARDS, MAX_PATTERNS), np.uint16)
-    tree, state = trees.new_tree(weights), game.new_states(1)[0]
-    for start in range(0, games, 1000):  # In between, Ctrl-C is heard.
-        _learn(tree, squares, state, turns, shown, start, min(start + 1000, games), games)
-    return weights
+def learn(
+    game: Klondike, values: Network, squares: NDArray[np.float64], games: range, rate: float
+) -> float:
+    """Play some training deals, and update `values` and `squares` after each.
+
+    Args:
+        squares: What `network.new_squares` makes.
+        games: Which training deals, counted from the first.
+        rate: The learning rate.
+
+    Returns:
+        The number of games won.
+    """
+    steps: Records = np.zeros(CARDS, _STEP)
+    state = game.new_states(1)[0]
+    return _learn(expectimax.new_tree(values), squares, state, steps, games.start, games.stop, rate)
 
 
 @kernel
 def _learn(
     tree: Tree,
-    squares: Matrix,
+    squares: NDArray[np.float64],
     state: Record,
-    turns: Records,
-    shown: Patterns,
+    steps: Records,
     start: int,
     stop: int,
-    games: int,
-) -> None:
+    rate: float,
+) -> float:
+    wins = 0.0
     for game in range(start, stop):
-        length, target = _play(tree, state, FIRST_TRAINING_DEAL + game, turns, shown)
+        length, target = _play(tree, state, FIRST_TRAINING_DEAL + game, steps)
+        wins += target
         for i in range(length - 1, -1, -1):
-            turn: Record = turns[i]
-            rate = _RATE * (1 - game / games)
-            network.fit(tree.weights, squares, shown[i, : turn.patterns], target, rate)
-            target = turn.best_value + _LAMBDA * turn.was_best * (target - turn.best_value)
+            step: Record = steps[i]
+            network.fit(tree.network, squares, step.patterns[: step.count], target, rate)
+            # What followed an exploring move says nothing of the best one.
+            trace = 0.0 if step.explored else _LAMBDA
+            target = step.best_value + trace * (target - step.best_value)
+    return wins
 
 
 @inline
-def _play(
-    tree: Tree, state: Record, deal: int, turns: Records, shown: NDArray[np.uint16]
-) -> tuple[int, float]:
+def _play(tree: Tree, state: Record, deal: int, steps: Records) -> tuple[int, float]:
     """Play a game, and note each afterstate chosen. Returns their number, and the result."""
-    layout, root, after = tree.solver.layout[0], tree.met[0, 0], tree.met[0, SPARE]
-    stock, key = _deal(tree, state, deal), rng.stream(deal, rng.CHOICE)
+    layout = tree.solver.layout[0]
+    root = tree.met[0, 0]
+    after = tree.met[0, ENTERED]
+    stock = _deal(tree, state, deal)
+    key = rng.stream(deal, rng.CHOICE)
     length = count_bits(positions.face_down(root))
     for i in range(length):
-        choices = tree.afterstates[0, : trees.list_choices(tree, 0, stock, NARROW)]
-        best = choices[0]["value"] if len(choices) else 0.0
+        count = expectimax.list_choices(tree, 0, stock, NARROW)
+        best = tree.afterstates[0, 0]["value"] if count else 0.0
         if best < _HOPELESS:
             return i, best
         explores = rng.below(key, 3 * i, _EXPLORE_ONE_IN) == 0
-        chosen = rng.below(key, 3 * i + 1, len(choices)) if explores else 0
-        face_down = trees.enter(tree, 0, choices[chosen])
-        turn: Record = turns[i]
-        turn.best_value, turn.was_best = best, chosen == 0
-        turn.patterns = list_patterns(layout, after, stock, face_down, shown[i])
+        chosen = rng.below(key, 3 * i + 1, count) if explores else 0
+        face_down = expectimax.enter(tree, 0, tree.afterstates[0, chosen])
+        step: Record = steps[i]
+        step.best_value = best
+        step.explored = chosen != 0
+        step.count = list_patterns(layout, after, stock, face_down, step.patterns)
 
-        unseen = positions.face_down(after)
-        for _ in range(rng.below(key, 3 * i + 2, length - i)):
-            unseen &= unseen - 1
+        card = _nth_card(positions.face_down(after), rng.below(key, 3 * i + 2, length - i))
         tree.met[0, 0] = after
-        stock = afterstates.show(layout, root, stock, face_down, unseen & -unseen)
-    return length, 1.0 * trees.wins_endgame(tree, root)
+        stock = afterstates.reveal(layout, root, stock, face_down, card)
+    return length, 1.0 if expectimax.solves(tree, root) else 0.0
+
+
+@inline
+def _nth_card(cards: int, n: int) -> int:
+    for _ in range(n):
+        cards ^= lowest_card(cards)
+    return lowest_card(cards)
 
 
 @inline
 def _deal(tree: Tree, state: Record, deal: int) -> int:
-    """Load what a player knows of a deal, who has looked through the stock if that is free."""
+    """Make the root what a player knows of a deal, and return the unseen cards of its stock.
+
+    Where passes are free, the player has looked through the stock.
+    """
     state.deal = deal
     rules.deal(state)
     while state.passes == NO_LIMIT and state.height[STOCK]:

@@ -1,13 +1,17 @@
-"""The transposition table: which positions a search has met, by exact key."""
+"""The transposition table: which positions a search has visited.
+
+Keys are exact, so no two positions share one. A position also counts as visited if draws alone lead
+to it from one that was, or if one was that reaches the same cards with more passes left. Any win
+from the new position is then a win from the old one.
+"""
 
 from typing import Any
 
 import numpy as np
 
 from speedgaps_agents.solver import position as positions
-from speedgaps_agents.solver.bitboard import LANE
-from speedgaps_env._core.batch import Records
-from speedgaps_env._jit import Record, count_bits, inline, signed
+from speedgaps_agents.solver.bitboard import count_in_suit
+from speedgaps_env._jit import Record, Records, count_bits, inline, signed
 from speedgaps_env.cards import SUITS
 from speedgaps_env.klondike.rules import NO_LIMIT, STOCK_SIZE
 
@@ -42,12 +46,11 @@ def next_generation(table: Records, generation: int) -> int:
 def enter(table: Records, generation: int, layout: Record, position: Record) -> int:
     """Note a position and return its slot, or NOT_ENTERED if one as good was met before."""
     phase, slack = talon_key(layout, position)
-    unmoved, counts = position.dealt | position.talon, phase
+    unmoved = position.dealt | position.talon
+    counts = phase
     for lane in range(len(SUITS)):
-        counts = counts << 4 | count_bits(position.placed >> LANE * lane & 0xFFFF)
-    bits = np.uint64(unmoved) * _MIX
-    bits = (bits ^ bits >> np.uint64(32) ^ np.uint64(counts)) * _MIX_AGAIN
-    slot = signed((bits >> np.uint64(32)) * np.uint64(len(table)) >> np.uint64(32))
+        counts = (counts << 4) | count_in_suit(position.placed, lane)
+    slot = _first_slot(unmoved, counts, len(table))
     while table[slot]["generation"] == generation:
         if table[slot]["unmoved"] == unmoved and table[slot]["counts"] == counts:
             if table[slot]["slack"] >= slack:
@@ -55,9 +58,20 @@ def enter(table: Records, generation: int, layout: Record, position: Record) -> 
             break
         slot = slot + 1 if slot + 1 < len(table) else 0
     entry: Record = table[slot]
-    entry.unmoved, entry.counts, entry.slack = unmoved, counts, slack
+    entry.unmoved = unmoved
+    entry.counts = counts
+    entry.slack = slack
     entry.generation = generation
     return slot
+
+
+@inline
+def _first_slot(unmoved: int, counts: int, slots: int) -> int:
+    """A hash of the key, scaled to `range(slots)`."""
+    half = np.uint64(32)
+    bits = np.uint64(unmoved) * _MIX
+    bits = (bits ^ (bits >> half) ^ np.uint64(counts)) * _MIX_AGAIN
+    return signed(((bits >> half) * np.uint64(slots)) >> half)
 
 
 @inline
@@ -72,7 +86,8 @@ def talon_key(layout: Record, position: Record) -> tuple[int, int]:
     drawn = count_bits(positions.waste(layout, position))
     phase = 0 if layout.draw == 1 else drawn % 3
     if position.passes != NO_LIMIT:
-        return drawn if phase else 0, (STOCK_SIZE + 1) * position.passes - drawn
+        slack = (STOCK_SIZE + 1) * position.passes - drawn
+        return (drawn if phase else 0), slack
     if phase == 0 or drawn == count_bits(position.talon):  # As good as an empty waste.
         return 0, 1
     return phase, STOCK_SIZE + 1 - drawn

@@ -1,1 +1,0 @@
-"""Klondike's `greedy`."""
