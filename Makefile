@@ -21,7 +21,7 @@ lint: .venv/has-dev
 
 # Linux only: all that starts Ray runs in a network namespace.
 test-heavy: .venv/has-dev .venv/has-ray .venv/has-torchrl .venv/has-zoo .venv/has-language \
-		.venv/has-inspect .venv-rllib/has-rllib test-jax
+		.venv/has-inspect .venv/has-skrl .venv-rllib/has-rllib test-jax
 	$(BIN)/pytest -n 2 --dist loadgroup tests/heavy
 	tests/heavy/isolated/run $(BIN)/pytest tests/heavy/isolated
 
@@ -66,7 +66,8 @@ endef
 .venv-bench/has-%: pyproject.toml constraints.txt
 	$(install)
 
-.venv/has-train .venv/has-dev .venv/has-torchrl .venv/has-zoo .venv/has-language: .venv/cpu-torch
+.venv/has-train .venv/has-dev .venv/has-torchrl .venv/has-zoo .venv/has-language \
+		.venv/has-skrl: .venv/cpu-torch
 .venv-rllib/has-rllib: .venv-rllib/cpu-torch
 # The tests import few of its thousands of modules.
 .venv/has-language: export PIP_COMPILE = 0

@@ -4,7 +4,7 @@ import os
 import traceback
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, SupportsFloat
+from typing import Any, SupportsFloat
 
 import gymnasium
 import numpy as np
@@ -13,9 +13,10 @@ from gymnasium.vector import VectorEnv, VectorWrapper
 from numpy.typing import NDArray
 
 from speedgaps_env._core import log_folder
+from speedgaps_env._core.base_env import ForwardsSettings
 from speedgaps_env._core.batch import Records
-from speedgaps_env._core.log_folder import FIRST_ACTION, SEGMENT, WAITED, Dealing, Run
-from speedgaps_env._core.recorder import DISCARDED, Recorder, flush_all
+from speedgaps_env._core.log_folder import FIRST_ACTION, WAITED, Recorded, Run
+from speedgaps_env._core.recorder import DISCARDED, Recorder, for_each_recorder
 from speedgaps_env.env import SolitaireEnv
 from speedgaps_env.errors import InputError, brief, true_or_false
 from speedgaps_env.game import Game
@@ -28,7 +29,7 @@ Folder = str | os.PathLike[str]
 Numbers = NDArray[np.int64]
 
 
-class RecordGames(gymnasium.Wrapper[Any, Any, Any, Any]):
+class RecordGames(ForwardsSettings, gymnasium.Wrapper[Any, Any, Any, Any]):
     """Writes the games that are played on a single env to a log, for `evaluate(log=folder)`.
 
     It changes nothing that the learner sees. The log holds the actions that reach the board,
@@ -75,8 +76,16 @@ class RecordGames(gymnasium.Wrapper[Any, Any, Any, Any]):
         return self.env.get_wrapper_attr("action_masks")()
 
 
-class VectorRecordGames(VectorWrapper):
-    """`RecordGames` for a vector env from `gymnasium.make_vec`, in any autoreset mode."""
+class VectorRecordGames(ForwardsSettings, VectorWrapper):
+    """Writes the games that are played on a vector env to a log, for `evaluate(log=folder)`.
+
+    It changes nothing that the learner sees, and works in any autoreset mode.
+
+    Args:
+        env: The native vector env, from `gymnasium.make_vec`. Reset it after wrapping it.
+        folder: One for each run. A folder that holds an earlier run is refused.
+        resume: Add to the run that the folder holds.
+    """
 
     def __init__(self, env: VectorEnv[Any, Any, Any], folder: Folder, resume: bool = False) -> None:
         core = getattr(env, "unwrapped", env)
@@ -113,11 +122,8 @@ def _start_recording(core: SolitaireEnv | SolitaireVectorEnv, folder: Folder, re
         illegal_loses=core.on_illegal == "lose",
     )
     run = log_folder.join_run(path, wanted, resume)
-    boards = core._boards
-    resets_on_next_step = bool(boards.settings[0].reset_on_next_step)
-    recorder = Recorder(path, run, len(boards.states), boards.num_actions, resets_on_next_step)
-    recorder.on_chosen_deals = core.deals is not None or core.num_deals is not None
-    core._record_with(recorder)
+    resets_on_next_step = bool(core._boards.settings[0].reset_on_next_step)
+    core._record_with(Recorder(path, run, core._num_boards, core._num_actions, resets_on_next_step))
 
 
 def _checked_folder(folder: Folder) -> Path:
@@ -170,23 +176,11 @@ class TrainingLog:
     times: Numbers
     """For each step of `games`, its place in the run's order of time, from 0 to `steps - 1`."""
     on_chosen_deals: bool
-    """Whether the run used `deals`, `num_deals`, a `deal` option or a position."""
+    """Whether the run used `deals`, `num_deals`, a `deal` option or a position, at any time."""
     lowest_deal: int
     """The lowest deal number among all games that were begun."""
     from_positions: bool
     """Whether a game began from position text or from `set_state`. Those are not in `games`."""
-
-
-class _Recorded(NamedTuple):
-    """What one env recorded."""
-
-    microseconds: Numbers
-    """`(calls,)`: when each call of `step` was made."""
-    cells: NDArray[Any]
-    """`(calls, boards)`: what each board was given."""
-    segments: Records
-    """By board, and then in the order of time."""
-    dealing: Dealing
 
 
 def read_log(folder: Folder) -> TrainingLog:
@@ -195,19 +189,15 @@ def read_log(folder: Folder) -> TrainingLog:
     A damaged log raises `InputError`, which names the file.
     """
     path = _checked_folder(folder)
-    flush_all()
+    for_each_recorder(Recorder.flush)
     run = log_folder.read_run(path)
-    files = log_folder.games_files(path, run)
-    contents = [(file, *log_folder.read_games_file(file, run)) for file in files]
     try:
         env_class = _env_class(run.env)
         game = env_class.game_class.from_rules(run.rules)
     except InputError as error:
         raise InputError(f"cannot read {path / log_folder.RUN_FILE}: {error}") from None
     num_actions = game.features.slots if env_class.has_slots else game.num_actions
-    envs = [
-        _joined(file, boards, frames, num_actions) for file, boards, frames in contents if frames
-    ]
+    envs = log_folder.read_games(path, run, num_actions)
     if not envs:
         raise InputError(f"{path} holds no step: no env has played since it was wrapped")
 
@@ -235,33 +225,7 @@ def read_log(folder: Folder) -> TrainingLog:
     )
 
 
-def _joined(file: Path, boards: int, frames: list[log_folder.Frame], num_actions: int) -> _Recorded:
-    """One env's frames as whole arrays, checked against each other."""
-    try:
-        times = [np.cumsum(frame.microseconds, dtype=np.int64) for frame in frames]
-        microseconds = np.concatenate(times)
-        cell_bytes = b"".join(frame.cells for frame in frames)
-        cells = np.frombuffer(cell_bytes, log_folder.cell_dtype(num_actions))
-        cells = cells.reshape(len(microseconds), boards)
-        segment_bytes = b"".join(frame.segments for frame in frames)
-        segments: Any = np.frombuffer(segment_bytes, SEGMENT)
-        *_, dealing = (frame.dealing for frame in frames if frame.dealing is not None)
-    except (ValueError, OverflowError):
-        raise log_folder.damaged(file, "its frames are not those of a log") from None
-    segments = segments[np.argsort(segments["board"], kind="stable")]
-    board_of_action = np.nonzero(cells.T >= FIRST_ACTION)[0]
-    first_of_board = np.unique(segments["board"], return_index=True)[1]
-    if (
-        segments["steps"].sum() != len(board_of_action)
-        or (np.repeat(segments["board"], segments["steps"]) != board_of_action).any()
-        or not segments["is_first"][first_of_board].all()
-        or (cells >= FIRST_ACTION + num_actions).any()
-    ):
-        raise log_folder.damaged(file, "its actions do not fit its games")
-    return _Recorded(microseconds, cells, segments, dealing)
-
-
-def _steps_in_order_of_time(envs: list[_Recorded]) -> tuple[int, list[Numbers]]:
+def _steps_in_order_of_time(envs: list[Recorded]) -> tuple[int, list[Numbers]]:
     """The run's steps, and for each call of each env how many of them came before it."""
     microseconds = np.concatenate([env.microseconds for env in envs])
     steps = np.concatenate([(env.cells != WAITED).sum(axis=1) for env in envs])
@@ -272,7 +236,7 @@ def _steps_in_order_of_time(envs: list[_Recorded]) -> tuple[int, list[Numbers]]:
     return int(steps.sum()), np.split(before, ends[:-1])
 
 
-def _logged_steps(env: _Recorded, steps_before: Numbers) -> tuple[Numbers, Numbers]:
+def _logged_steps(env: Recorded, steps_before: Numbers) -> tuple[Numbers, Numbers]:
     """The actions of an env's games, one game after the other, and their places in time."""
     times = steps_before[:, None] + np.cumsum(env.cells != WAITED, axis=1) - 1
     is_logged = env.cells.T >= FIRST_ACTION

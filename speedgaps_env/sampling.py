@@ -16,7 +16,11 @@ NO_ACTION = -1
 
 
 class ActionSampler:
-    """Draws uniformly among the legal actions: `actions = sampler(info["action_mask"])`."""
+    """Draws uniformly among each board's legal actions: `sampler(info["action_mask"])`.
+
+    Args:
+        seed: Fixes the actions. With None they differ from run to run.
+    """
 
     def __init__(self, seed: int | None = None) -> None:
         if seed is None:
@@ -30,7 +34,8 @@ class ActionSampler:
         if given.ndim != 2 or given.dtype.kind not in "biu":
             raise InputError(
                 "masks must be int8 or bool of shape (batch, num_actions), "
-                f"not {given.dtype} of shape {given.shape}"
+                f"not {given.dtype} of shape {given.shape}. "
+                "For a single env there is env.action_space.sample(mask)"
             )
         flags = as_flags(given)
         actions = np.empty(len(flags), np.int64)
@@ -61,9 +66,11 @@ def choose(mask: NDArray[np.int8], key: np.uint64, counter: int) -> int:
         index, bits, left = (start, here, skip) if skip >= 0 else (index, bits, left)
         skip -= count_bits(here)
     for half in 8, 4, 2, 1:
-        lower = count_bits(bits & (1 << half) - 1)
+        lower = count_bits(bits & ((1 << half) - 1))
         upper = left >= lower
-        index, bits, left = index + half * upper, bits >> half * upper, left - lower * upper
+        index += half * upper
+        bits >>= half * upper
+        left -= lower * upper
     return index if count else NO_ACTION
 
 
@@ -71,7 +78,7 @@ def choose(mask: NDArray[np.int8], key: np.uint64, counter: int) -> int:
 def _bits(mask: NDArray[np.int8], start: int) -> int:
     """Up to 16 entries of a mask as bits. The last load overlaps the one before it."""
     loaded = min(start, len(mask) - 16)
-    return nonzero_of_16(mask, loaded) >> start - loaded
+    return nonzero_of_16(mask, loaded) >> (start - loaded)
 
 
 @kernel

@@ -11,6 +11,7 @@ from gymnasium.vector import VectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space
 from numpy.typing import DTypeLike, NDArray
 
+from speedgaps_env._core.base_env import ForwardsSettings
 from speedgaps_env._language.text_game import TextGame
 from speedgaps_env.env import SolitaireEnv
 from speedgaps_env.errors import InputError, brief
@@ -52,7 +53,8 @@ class _Layout:
         self.mask_dtype = _checked_dtype("mask_dtype", mask_dtype)
         if np.dtype(box.dtype).kind == "f" and self.dtype.kind != "f":
             raise InputError(f"dtype {self.dtype} cannot hold observations that are fractions")
-        low, high = box.low.astype(self.dtype), box.high.astype(self.dtype)
+        low = box.low.astype(self.dtype)
+        high = box.high.astype(self.dtype)
         if self.dtype.kind != "f" and ((low != box.low).any() or (high != box.high).any()):
             raise InputError(f"dtype {self.dtype} cannot hold observations up to {box.high.max()}")
         self.space = spaces.Dict(
@@ -69,14 +71,16 @@ class _Layout:
         }
 
 
-class MaskInObservation(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
+class MaskInObservation(
+    ForwardsSettings, gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs
+):
     """Makes the observation a dict of the board and its action mask.
 
     Args:
         observation_key: The key of the board.
         mask_key: The key of the mask.
-        dtype: That of the board; by default it stays as it is.
-        mask_dtype: That of the mask.
+        dtype: The board's dtype. By default it is the env's.
+        mask_dtype: The mask's dtype.
     """
 
     def __init__(
@@ -87,6 +91,11 @@ class MaskInObservation(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructor
         dtype: DTypeLike | None = None,
         mask_dtype: DTypeLike = "bool",
     ) -> None:
+        if not isinstance(env, gymnasium.Env):
+            raise InputError(
+                f"MaskInObservation takes a single env, not {brief(env)}. "
+                "For a vector env there is VectorMaskInObservation"
+            )
         keys = observation_key, mask_key
         self._layout = _Layout(env.observation_space, env.action_space, keys, dtype, mask_dtype)
         RecordConstructorArgs.__init__(
@@ -109,7 +118,7 @@ class MaskInObservation(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructor
         return joined, reward, terminated, truncated, info
 
 
-class VectorMaskInObservation(VectorWrapper):
+class VectorMaskInObservation(ForwardsSettings, VectorWrapper):
     """`MaskInObservation` for a vector env, in any autoreset mode, with the same arguments."""
 
     def __init__(
@@ -120,6 +129,11 @@ class VectorMaskInObservation(VectorWrapper):
         dtype: DTypeLike | None = None,
         mask_dtype: DTypeLike = "bool",
     ) -> None:
+        if not isinstance(env, VectorEnv):
+            raise InputError(
+                f"VectorMaskInObservation takes a Gymnasium vector env, not {brief(env)}. "
+                "For a single env there is MaskInObservation"
+            )
         super().__init__(env)
         keys = observation_key, mask_key
         self._layout = _Layout(
@@ -140,26 +154,30 @@ class VectorMaskInObservation(VectorWrapper):
         observations, rewards, terminated, truncated, info = self.env.step(actions)
         self._masks = info["action_mask"]
         if "final_obs" in info:
-            final, masks = info["final_obs"].copy(), info["final_info"]["action_mask"]
+            final = info["final_obs"].copy()
+            masks = info["final_info"]["action_mask"]
             for board in np.flatnonzero(info["_final_obs"]):
                 final[board] = self._layout.join(final[board], masks[board])
             info = info | {"final_obs": final}
         return self._layout.join(observations, self._masks), rewards, terminated, truncated, info
 
 
-class EveryActionLegal(gymnasium.ActionWrapper[Any, Any, Any], RecordConstructorArgs):
+class EveryActionLegal(
+    ForwardsSettings, gymnasium.ActionWrapper[Any, Any, Any], RecordConstructorArgs
+):
     """Plays an illegal action as the next legal one, counting on from 0 after the last.
 
-    A legal action keeps its meaning and no chance is added, so the best return stays the same.
+    A legal action keeps its meaning and no randomness is added, so the best return stays the same.
     On a features id it changes nothing, because every slot is legal there.
     """
 
     def __init__(self, env: gymnasium.Env[Any, Any]) -> None:
-        if not isinstance(env.unwrapped, SolitaireEnv):
-            raise InputError(f"expected a single env of speedgaps, not {brief(env.unwrapped)}")
+        core = getattr(env, "unwrapped", env)
+        if not isinstance(core, SolitaireEnv):
+            raise InputError(f"expected a single env of speedgaps, not {brief(core)}")
         RecordConstructorArgs.__init__(self)
         gymnasium.ActionWrapper.__init__(self, env)
-        self._solitaire = env.unwrapped
+        self._solitaire = core
         if not self._solitaire.has_slots:
             space: Any = copy.deepcopy(env.action_space)
             space.speedgaps = self._solitaire._description | {"every_action_legal": True}

@@ -1,62 +1,40 @@
-"""What the single and the vector env share: the boards in play."""
+"""The arrays that an env's kernels work on, and what is done about an illegal action."""
 
 import traceback
 import warnings
-from collections.abc import Mapping
-from dataclasses import fields
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from speedgaps_env._core.arguments import SharedArguments
 from speedgaps_env._core.batch import Deals, Records
 from speedgaps_env._core.engine import AUTORESET, SETTINGS
-from speedgaps_env._core.state import FIRST_TRAINING_DEAL, LAST_DEAL, checked_deals
 from speedgaps_env._jit import Record
-from speedgaps_env.errors import IllegalActionError, InputError, brief, one_of, whole_number
-from speedgaps_env.game import REWARDS
+from speedgaps_env.errors import IllegalActionError
+from speedgaps_env.game import Game
 
-RENDER_MODES = ["ansi", "rgb_array", "human"]
 SEEDS = 2**64
+"""A board's seed is taken modulo this."""
 
 
 class Boards:
-    """`count` boards of one game, as an env's arguments describe them."""
+    """`count` boards of one game. The other arguments are an env's, already checked."""
 
-    def __init__(self, given: SharedArguments, count: int) -> None:
-        rules = {rule.name: getattr(given, rule.name) for rule in fields(given.game_class)}
-        self.game = given.game_class.from_rules(rules)
-        self.observation_space: Any
-        if not given.has_slots:
-            self.observation_space = self.game.observation_space(given.observation)
-            self.num_actions = self.game.num_actions
-        elif isinstance(given.observation, str) and given.observation == "features":
-            self.observation_space = self.game.features.observation_space
-            self.num_actions = self.game.features.slots
-        else:
-            raise InputError(
-                f"observation must be 'features' on a features id, not {brief(given.observation)}; "
-                "the plain id has 'onehot' and 'cards'"
-            )
-        one_of("reward", given.reward, REWARDS)
-        one_of("on_illegal", given.on_illegal, ("ignore", "lose", "raise"))
-        one_of("render_mode", given.render_mode, (None, *RENDER_MODES))
-        first_deal, available, self.deals = _deals_to_draw(given)
-        self.on_illegal = given.on_illegal
-        self._warned = False
-
+    def __init__(
+        self, game: Game, count: int, observation: str, reward: str, on_illegal: str
+    ) -> None:
+        self.game = game
+        self.states = game.new_states(count)
+        self.autoresets: NDArray[Any] = np.zeros(count, AUTORESET)
+        self.deals: Deals = np.empty(0, np.int64)
         self.settings: NDArray[Any] = np.zeros(1, SETTINGS)
         settings: Record = self.settings[0]
-        settings.first_deal, settings.num_deals = first_deal, available
-        settings.numbers = len(self.game.observation_sizes)
-        settings.one_hot_starts[: settings.numbers] = self.game.one_hot_starts
-        settings.one_hot = given.observation == "onehot"
-        settings.reward_progress = given.reward == "progress"
-        settings.illegal_loses = given.on_illegal == "lose"
-
-        self.states = self.game.new_states(count)
-        self.autoresets: NDArray[Any] = np.zeros(count, AUTORESET)
+        settings.numbers = len(game.observation_sizes)
+        settings.one_hot_starts[: settings.numbers] = game.one_hot_starts
+        settings.one_hot = observation == "onehot"
+        settings.reward_progress = reward == "progress"
+        settings.illegal_loses = on_illegal == "lose"
+        self._must_warn = on_illegal == "ignore"
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -80,24 +58,31 @@ class Boards:
         self.autoresets["seed"][which] = seeds
         self.autoresets["deals_drawn"][which] = 0
 
-    def read_position(self, text: Any) -> Records:
-        """A `(1,)` state. No board in play is touched, so that bad text loses nothing."""
-        states = self.game.new_states(1)
-        self.game.read_position(states[0], text)
-        return states
+    def draw_from_range(self, first_deal: int, count: int) -> None:
+        self.settings["first_deal"] = first_deal
+        self.settings["num_deals"] = count
+        self.deals = np.empty(0, np.int64)
 
-    def refuse(self, board: int, action: int, where: str = "") -> NoReturn:
+    def draw_from_list(self, deals: Deals) -> None:
+        self.draw_from_range(0, len(deals))  # The kernels take the number drawn as an index.
+        self.deals = deals
+
+    def first_illegal(self, actions: NDArray[np.int64]) -> int:
+        """The first board whose plain action is illegal and will be played, or -1."""
+        return self.game.engine.first_illegal(self.states, self.autoresets, actions)
+
+    def illegal_action_error(self, board: int, action: int, where: str = "") -> IllegalActionError:
         state = self.states[board]
         if self.game.engine.is_over(state):
             last = int(self.game.masks_unchecked(self.states[board : board + 1]).argmax())
             reason = f"the game is over, and only {self.game.format_action(state, last)} is left"
         else:
             reason = self.game.why_illegal(state, action)
-        raise IllegalActionError(f"action {action}{where} is illegal: {reason}")
+        return IllegalActionError(f"action {action}{where} is illegal: {reason}")
 
     def warn_of_illegal_action(self) -> None:
-        if self.on_illegal == "ignore" and not self._warned and not _under_env_checker():
-            self._warned = True
+        if self._must_warn and not _under_env_checker():
+            self._must_warn = False
             warnings.warn(
                 "An illegal action was ignored. Choose among the actions that "
                 "info['action_mask'] or action_masks() allows. This is said only once.",
@@ -105,31 +90,6 @@ class Boards:
             )
 
 
-def _deals_to_draw(given: SharedArguments) -> tuple[int, int, Deals]:
-    """The start and the length of a range: of deal numbers, or of indices if deals are listed."""
-    first_deal = whole_number("first_deal", given.first_deal, 0, LAST_DEAL)
-    if given.deals is not None:
-        if first_deal != FIRST_TRAINING_DEAL or given.num_deals is not None:
-            raise InputError("deals takes the place of first_deal and num_deals: give it alone")
-        deals = checked_deals(given.deals)
-        return 0, len(deals), deals
-    available = LAST_DEAL + 1 - first_deal
-    if given.num_deals is not None:
-        available = whole_number("num_deals", given.num_deals, 1, available)
-    return first_deal, available, np.empty(0, np.int64)
-
-
 def _under_env_checker() -> bool:
     """Gymnasium's and SB3's `check_env` know nothing of masks, and their caller cannot help it."""
     return any(frame.f_code.co_name == "check_env" for frame, _ in traceback.walk_stack(None))
-
-
-def checked_options(options: Any, *known: str) -> dict[str, Any]:
-    """The options of a `reset` that are not None."""
-    if options is None:
-        return {}
-    if not isinstance(options, Mapping):
-        raise InputError(f"options must be a dict, not {brief(options)}")
-    for name in options:
-        one_of("a reset option", name, known)
-    return {name: value for name, value in options.items() if value is not None}

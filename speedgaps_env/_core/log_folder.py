@@ -16,10 +16,11 @@ import time
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from speedgaps_env.errors import InputError
 
@@ -94,6 +95,18 @@ class Frame(msgspec.Struct, array_like=True):
     """None if it is what the last frame said."""
 
 
+class Recorded(NamedTuple):
+    """The frames of one env, joined."""
+
+    microseconds: NDArray[np.int64]
+    """`(calls,)`: when each call of `step` was made."""
+    cells: NDArray[Any]
+    """`(calls, boards)`: what each board was given."""
+    segments: NDArray[Any]
+    """By board, and then in the order of time."""
+    dealing: Dealing
+
+
 class _Version(msgspec.Struct):
     format: int
 
@@ -148,31 +161,18 @@ def read_run(folder: Path) -> Run:
             f"cannot read {path}: {error.strerror}"
         ) from None
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise damaged(path, str(error)) from None
+        raise _damaged(path, str(error)) from None
     raise InputError(
         f"{path} is of log format {version}, and this version of speedgaps reads format {FORMAT}"
     )
 
 
-def damaged(path: Path, reason: str) -> InputError:
+def _damaged(path: Path, reason: str) -> InputError:
     return InputError(f"{path} is damaged: {reason}")
 
 
 def _games_file(folder: Path, run: Run, number: int) -> Path:
     return folder / f"{run.run_id}-{number}.games"
-
-
-def games_files(folder: Path, run: Run) -> list[Path]:
-    """The files of all the run's envs."""
-    found = set(folder.glob("*.games"))
-    expected = [_games_file(folder, run, number) for number in range(len(found))]
-    for path in sorted(found):
-        if not path.name.startswith(f"{run.run_id}-"):
-            raise InputError(f"{path} belongs to another run than {folder / RUN_FILE} does")
-    for path in expected:
-        if path not in found:
-            raise damaged(folder, f"{path.name} is missing")
-    return expected
 
 
 class GamesWriter:
@@ -211,7 +211,47 @@ class GamesWriter:
             return file.write(data)
 
 
-def read_games_file(path: Path, run: Run) -> tuple[int, list[Frame]]:
+def read_games(folder: Path, run: Run, num_actions: int) -> list[Recorded]:
+    """What each env of the run has recorded."""
+    found = sorted(folder.glob("*.games"))
+    for path in found:
+        if not path.name.startswith(f"{run.run_id}-"):
+            raise InputError(f"{path} belongs to another run than {folder / RUN_FILE} does")
+    envs = []
+    for number in range(len(found)):
+        path = _games_file(folder, run, number)
+        if not path.exists():
+            raise _damaged(folder, f"{path.name} is missing")
+        boards, frames = _read_frames(path, run)
+        if frames:
+            envs.append(_joined(path, boards, frames, num_actions))
+    return envs
+
+
+def _joined(path: Path, boards: int, frames: list[Frame], num_actions: int) -> Recorded:
+    """Sound checksums do not make sound games, so the arrays are checked against each other."""
+    try:
+        times = np.concatenate([np.cumsum(frame.microseconds, dtype=np.int64) for frame in frames])
+        cells = np.frombuffer(b"".join(frame.cells for frame in frames), cell_dtype(num_actions))
+        cells = cells.reshape(len(times), boards)
+        segments: Any = np.frombuffer(b"".join(frame.segments for frame in frames), SEGMENT)
+        *_, dealing = (frame.dealing for frame in frames if frame.dealing is not None)
+    except (ValueError, OverflowError):
+        raise _damaged(path, "its frames are not those of a log") from None
+    segments = segments[np.argsort(segments["board"], kind="stable")]
+    actions_of_board = (cells >= FIRST_ACTION).sum(axis=0)
+    first_of_board = np.unique(segments["board"], return_index=True)[1]
+    if (
+        (segments["board"] >= boards).any()
+        or (np.bincount(segments["board"], segments["steps"], boards) != actions_of_board).any()
+        or not segments["is_first"][first_of_board].all()
+        or (cells >= FIRST_ACTION + num_actions).any()
+    ):
+        raise _damaged(path, "its actions do not fit its games")
+    return Recorded(times, cells, segments, dealing)
+
+
+def _read_frames(path: Path, run: Run) -> tuple[int, list[Frame]]:
     """The number of boards of the env that wrote a file, and its complete frames."""
     try:
         data = path.read_bytes()
@@ -221,16 +261,16 @@ def read_games_file(path: Path, run: Run) -> tuple[int, list[Frame]]:
         return 1, []
     payloads = list(_payloads(path, data))
     if not payloads or len(payloads[0]) != _HEAD.size:
-        raise damaged(path, "it does not start as a file of games does")
+        raise _damaged(path, "it does not start as a file of games does")
     run_checksum, boards, closed_size = _HEAD.unpack(payloads[0])
     if run_checksum != run.checksum:
-        raise damaged(path.with_name(RUN_FILE), f"it is not what {path.name} was written for")
+        raise _damaged(path.with_name(RUN_FILE), f"it is not what {path.name} was written for")
     if closed_size not in (0, len(data)):
-        raise damaged(path, f"it was closed with {closed_size:,} bytes, and has {len(data):,}")
+        raise _damaged(path, f"it was closed with {closed_size:,} bytes, and has {len(data):,}")
     try:
         return boards, [msgspec.msgpack.decode(payload, type=Frame) for payload in payloads[1:]]
     except msgspec.DecodeError as error:
-        raise damaged(path, str(error)) from None
+        raise _damaged(path, str(error)) from None
 
 
 def _framed(payload: bytes) -> bytes:
@@ -251,6 +291,6 @@ def _payloads(path: Path, data: bytes) -> Iterator[bytes]:
         if header_is_sound and len(payload) < length:
             return
         if not header_is_sound or zlib.crc32(payload) != checksum:
-            raise damaged(path, f"the checksum of the frame at byte {offset:,} does not match")
+            raise _damaged(path, f"the checksum of the frame at byte {offset:,} does not match")
         yield payload
         offset = start + length

@@ -1,12 +1,14 @@
 """What an env calls to log the games that are played on it."""
 
 import contextlib
+import functools
 import multiprocessing.util
 import os
 import threading
 import time
 import weakref
 from collections.abc import Callable
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -27,6 +29,7 @@ DISCARDED = -2
 _SECONDS_BETWEEN_WRITES = 2.0
 _MAX_CALLS_IN_A_FRAME = 256
 _MAX_CELLS_IN_A_FRAME = 2**20
+_NOT_TRUNCATED = np.zeros(1, np.bool_)
 
 # What a board is playing.
 _NO_GAME = 0
@@ -73,23 +76,21 @@ class Recorder:
         self._resets_on_next_step = resets_on_next_step
         self._buffer = _new_buffer(boards, num_actions)
         self._lock = threading.Lock()
-        self._writer: log_folder.GamesWriter | None = None
-        self._note_steps: Callable[..., bool] | None = None
+        self._kernel: Any = None  # None until the first step.
+        self._writer: log_folder.GamesWriter | None = None  # From the first step until closing.
         self._written_dealing: Dealing | None = None
-        self._closed = False
         self._from_positions = False
         self._one_action = np.zeros(1, np.int64)
-        self._not_truncated = np.zeros(1, np.bool_)
         self.calls = 0
         """How often `note_step` has been called."""
         self.on_chosen_deals = False
-        """The env sets this when the user chooses a deal."""
+        """The env sets this when the user chooses deals."""
 
     def __deepcopy__(self, memo: dict[int, Any]) -> None:
         return None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        if self._writer is not None:
+        if self._kernel is not None:
             return type(None), ()
         return Recorder, self._arguments, {"on_chosen_deals": self.on_chosen_deals}
 
@@ -97,7 +98,7 @@ class Recorder:
         with contextlib.suppress(FileNotFoundError):  # The user has deleted the log.
             self.close()
 
-    def note_new_games(self, states: Records, where: Flags, from_position: bool = False) -> None:
+    def note_new_games(self, states: Records, where: Flags, from_position: bool) -> None:
         """The boards `where` have begun other games."""
         with self._lock:
             if from_position:
@@ -107,17 +108,17 @@ class Recorder:
 
     def note_steps(self, states: Records, actions: NDArray[np.int64], truncated: Flags) -> None:
         """The boards have taken `actions`, and no autoreset of the same step has happened yet."""
+        now = time.time_ns() // 1000
+        args = self._buffer, states, actions, truncated, self._resets_on_next_step, now
         with self._lock:
-            if self._closed:
-                return
-            now = time.time_ns() // 1000
-            args = self._buffer, states, actions, truncated, self._resets_on_next_step, now
-            if self._note_steps is None:
+            if self._kernel is None:
                 self._open()
-                self._note_steps = specialise(_note_steps, *args)
+                self._kernel = specialise(_note_steps, *args)
+            if self._writer is None:
+                return
             if self._buffer.totals[0].calls == len(self._buffer.times):  # A write has failed.
                 self._write()
-            is_due = self._note_steps(*args)
+            is_due = self._kernel(*args)
             if is_due:
                 self._write()
 
@@ -125,102 +126,88 @@ class Recorder:
         """`note_steps` for a single env."""
         self.calls += 1
         self._one_action[0] = action
-        self.note_steps(states, self._one_action, self._not_truncated)
+        self.note_steps(states, self._one_action, _NOT_TRUNCATED)
 
     def note_cut_off(self) -> None:
         """A wrapper has truncated the game of a single env."""
         with self._lock:
-            if not self._closed and self._writer is not None:
-                _note_cut_off(self._buffer)
-                self._write()
+            _note_cut_off(self._buffer)
+            self._write()
 
     def flush(self) -> None:
         """Write all that has been noted."""
         with self._lock:
-            if not self._closed and self._writer is not None:
-                self._write()
+            self._write()
 
     def close(self) -> None:
         with self._lock:
-            if not self._closed and self._writer is not None:
-                self._write()
+            self._write()
+            if self._writer is not None:
                 self._writer.close()
-            self._closed = True
+                self._writer = None
 
     def _open(self) -> None:
         folder, run, boards, *_ = self._arguments
+        _end_all_segments(self._buffer)  # Loaded here, so that a fork never finds the thread at it.
         self._writer = log_folder.GamesWriter(folder, run, boards)
-        _writing.add(self)
+        _start_flushing(os.getpid())
+        _writing[id(self)] = self
 
     def _write(self) -> None:
-        assert self._writer is not None
+        if self._writer is None:
+            return
         buffer = self._buffer
         _end_all_segments(buffer)
         calls, segments, lowest_deal, _ = buffer.totals.item()
         dealing = Dealing(lowest_deal, self.on_chosen_deals, self._from_positions)
-        if calls == 0 and segments == 0 and dealing == self._written_dealing:
-            return
-        microseconds = buffer.times[:calls].copy()
-        microseconds[1:] -= buffer.times[: max(calls - 1, 0)]
-        frame = log_folder.Frame(
-            microseconds=microseconds.tolist(),
-            cells=buffer.cells[:calls].tobytes(),
-            segments=buffer.segments[:segments].tobytes(),
-            dealing=None if dealing == self._written_dealing else dealing,
-        )
-        self._writer.append(frame)
-        buffer.totals[["calls", "segments"]] = 0, 0
-        self._written_dealing = dealing
+        is_new = dealing != self._written_dealing
+        if calls or segments or is_new:
+            times = buffer.times[:calls].tolist()
+            frame = log_folder.Frame(
+                microseconds=[later - earlier for earlier, later in pairwise([0, *times])],
+                cells=buffer.cells[:calls].tobytes(),
+                segments=buffer.segments[:segments].tobytes(),
+                dealing=dealing if is_new else None,
+            )
+            self._writer.append(frame)
+            totals: Record = buffer.totals[0]
+            totals.calls = totals.segments = 0
+            self._written_dealing = dealing
 
-    def _abandon(self) -> None:
+    def _leave_to_parent(self) -> None:
         """In a forked child: the file is the parent's, and so is the thread that held the lock."""
         self._lock = threading.Lock()
-        self._closed = True
+        self._writer = None
 
 
-class _Writing:
-    """This process's recorders that have a file, and a thread that flushes them.
+_writing: weakref.WeakValueDictionary[int, Recorder] = weakref.WeakValueDictionary()
+"""This process's recorders that have made a file."""
 
-    Without the thread a learner that stalls and is then killed would lose its last rollout.
-    """
 
-    def __init__(self) -> None:
-        self._recorders: list[weakref.ref[Recorder]] = []
-        self._thread: threading.Thread | None = None
+def for_each_recorder(method: Callable[[Recorder], None], ignored: Any = FileNotFoundError) -> None:
+    """Call a method of this process's recorders. By default, pass over a log that was deleted."""
+    for reference in _writing.valuerefs():  # A copy, since another thread may add one.
+        if (recorder := reference()) is not None:
+            with contextlib.suppress(ignored):
+                method(recorder)
 
-    def add(self, recorder: Recorder) -> None:
-        self._recorders.append(weakref.ref(recorder, self._recorders.remove))
-        if self._thread is None:
-            self._thread = threading.Thread(target=self._flush_for_ever, daemon=True)
-            self._thread.start()
-            # Unlike `atexit`, this also runs when a worker of `multiprocessing` ends.
-            multiprocessing.util.Finalize(None, self.each, (Recorder.close,), exitpriority=0)
 
-    def each(self, method: Callable[[Recorder], None], ignored: Any = FileNotFoundError) -> None:
-        """Call `method` on each recorder. By default, pass over logs that the user has deleted."""
-        for reference in self._recorders.copy():
-            if (recorder := reference()) is not None:
-                with contextlib.suppress(ignored):
-                    method(recorder)
+@functools.cache
+def _start_flushing(process: int) -> None:
+    """Once in each process. Without it a learner that stalls and is killed would lose a rollout."""
 
-    def after_fork(self) -> None:
-        self.each(Recorder._abandon)
-        self._thread = None
-
-    def _flush_for_ever(self) -> None:
+    def flush_for_ever() -> None:
         while True:
             time.sleep(_SECONDS_BETWEEN_WRITES)
-            self.each(Recorder.flush, ignored=OSError)  # The env's own next write raises it.
+            for_each_recorder(Recorder.flush, ignored=OSError)  # The env's own write raises it.
+
+    threading.Thread(target=flush_for_ever, daemon=True).start()
+    # Unlike `atexit`, this also runs when a worker of `multiprocessing` ends.
+    multiprocessing.util.Finalize(None, for_each_recorder, (Recorder.close,), exitpriority=0)
 
 
-_writing = _Writing()
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_writing.after_fork)
-
-
-def flush_all() -> None:
-    """Write all that this process's envs have recorded."""
-    _writing.each(Recorder.flush)
+    os.register_at_fork(after_in_child=lambda: for_each_recorder(Recorder._leave_to_parent))
 
 
 def _new_buffer(boards: int, num_actions: int) -> _Buffer:
@@ -229,8 +216,8 @@ def _new_buffer(boards: int, num_actions: int) -> _Buffer:
         totals=np.zeros(1, _TOTALS),
         times=np.empty(calls, np.int64),
         cells=np.empty((calls, boards), log_folder.cell_dtype(num_actions)),
-        # A segment has a step, but for one that a cut-off makes. That one ends its frame.
-        segments=np.empty(calls * boards + 1, SEGMENT),
+        # A call makes at most one segment for each board, and one for a single env's cut-off.
+        segments=np.empty(calls * (boards + 1), SEGMENT),
         playing=np.zeros(boards, np.uint8),
         current=np.zeros(boards, SEGMENT),
     )

@@ -12,6 +12,7 @@ from gymnasium.error import ResetNeeded
 from gymnasium.utils import RecordConstructorArgs
 from gymnasium.vector.utils import read_from_shared_memory
 
+from speedgaps_env._core.base_env import ForwardsSettings
 from speedgaps_env._core.batch import Bytes
 from speedgaps_env._language.replies import HOW_TO_ANSWER, read_reply
 from speedgaps_env.env import SolitaireEnv
@@ -64,7 +65,7 @@ class View:
         return "\n\n".join(paragraphs)
 
 
-class TextGame(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
+class TextGame(ForwardsSettings, gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
     """Makes the observation a prompt, and the action a language model's reply to it.
 
     A reply must end with its move, in `<answer>` tags or a LaTeX box, or be nothing but the move.

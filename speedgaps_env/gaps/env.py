@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
+from gymnasium import Env
+from gymnasium.vector import VectorEnv
 from numpy.typing import NDArray
 
-from speedgaps_env._core.arguments import SharedArguments, env_arguments
 from speedgaps_env._core.batch import Bytes, Records
 from speedgaps_env._core.engine import Engine
 from speedgaps_env._core.features import Features, FeaturesEngine
@@ -120,31 +121,22 @@ class Gaps(Game):
         return whole
 
 
-@env_arguments
-class _RuleArguments(SharedArguments):
+# skrl knows an env only by its direct bases, so each class names Gymnasium's again.
+class GapsEnv(SolitaireEnv, Env):
+    """One board. `Gaps` explains the rule arguments, and `SolitaireEnv` the others."""
+
     game_class = Gaps
 
-    ranks: int = Gaps.ranks
-    aces: str = Gaps.aces
-    shuffles: int = Gaps.shuffles
-    redeal_gaps: str = Gaps.redeal_gaps
 
-
-@env_arguments
-class GapsEnv(_RuleArguments, SolitaireEnv):
-    """One board. `Gaps` explains the rule arguments, and `SharedArguments` the others."""
-
-
-@env_arguments
-class GapsVectorEnv(_RuleArguments, SolitaireVectorEnv):
+class GapsVectorEnv(SolitaireVectorEnv, VectorEnv):
     """Many boards, with the arguments of `GapsEnv` and of `SolitaireVectorEnv`."""
 
+    game_class = Gaps
 
-@env_arguments
-class GapsFeaturesEnv(FeaturesEnv, GapsEnv):
+
+class GapsFeaturesEnv(FeaturesEnv, GapsEnv, Env):
     """`GapsEnv`, seen from the moves at hand."""
 
 
-@env_arguments
-class GapsFeaturesVectorEnv(FeaturesVectorEnv, GapsVectorEnv):
+class GapsFeaturesVectorEnv(FeaturesVectorEnv, GapsVectorEnv, VectorEnv):
     """`GapsVectorEnv`, seen from the moves at hand."""

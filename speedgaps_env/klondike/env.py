@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
+from gymnasium import Env
+from gymnasium.vector import VectorEnv
 from numpy.typing import NDArray
 
-from speedgaps_env._core.arguments import SharedArguments, env_arguments
 from speedgaps_env._core.batch import Bytes, Records
 from speedgaps_env._core.engine import Engine
 from speedgaps_env._core.features import Features, FeaturesEngine
@@ -115,32 +116,22 @@ class Klondike(Game):
         return sound & (self.observe_unchecked(states) == cards).all(axis=1)
 
 
-@env_arguments
-class _RuleArguments(SharedArguments):
+# skrl knows an env only by its direct bases, so each class names Gymnasium's again.
+class KlondikeEnv(SolitaireEnv, Env):
+    """One board. `Klondike` explains the rule arguments, and `SolitaireEnv` the others."""
+
     game_class = Klondike
 
-    draw: int = Klondike.draw
-    passes: int | None = Klondike.passes
-    patience: int = Klondike.patience
-    foundation_return: bool = Klondike.foundation_return
-    thoughtful: bool = Klondike.thoughtful
 
-
-@env_arguments
-class KlondikeEnv(_RuleArguments, SolitaireEnv):
-    """One board. `Klondike` explains the rule arguments, and `SharedArguments` the others."""
-
-
-@env_arguments
-class KlondikeVectorEnv(_RuleArguments, SolitaireVectorEnv):
+class KlondikeVectorEnv(SolitaireVectorEnv, VectorEnv):
     """Many boards, with the arguments of `KlondikeEnv` and of `SolitaireVectorEnv`."""
 
+    game_class = Klondike
 
-@env_arguments
-class KlondikeFeaturesEnv(FeaturesEnv, KlondikeEnv):
+
+class KlondikeFeaturesEnv(FeaturesEnv, KlondikeEnv, Env):
     """`KlondikeEnv`, seen from the moves at hand."""
 
 
-@env_arguments
-class KlondikeFeaturesVectorEnv(FeaturesVectorEnv, KlondikeVectorEnv):
+class KlondikeFeaturesVectorEnv(FeaturesVectorEnv, KlondikeVectorEnv, VectorEnv):
     """`KlondikeVectorEnv`, seen from the moves at hand."""

@@ -1,4 +1,4 @@
-"""The `deals` argument."""
+"""`deals`, as an argument and assigned."""
 
 import pickle
 
@@ -7,8 +7,10 @@ import numpy as np
 import pytest
 from gymnasium.envs.registration import EnvSpec
 
-from speedgaps_env import InputError
-from tests.env.support import both_games, plays_illegally
+from speedgaps_agents.oracle import ActionValues, RegretReward, VectorRegretReward
+from speedgaps_env import InputError, Simulator
+from speedgaps_env.wrappers import TextGame, VectorMaskInObservation
+from tests.env.support import both_games, both_games_both_ways, make, plays_illegally
 
 both_makers = pytest.mark.parametrize("maker", [gymnasium.make, gymnasium.make_vec])
 
@@ -96,3 +98,76 @@ def test_a_bad_list_is_refused_with_the_cause(maker, deals, cause):
 def test_a_list_and_a_range_exclude_each_other(maker, clash):
     with pytest.raises(InputError, match="takes the place of"):
         maker("SpeedGaps-v0", deals=[1, 2], **clash)
+
+
+@both_makers
+@pytest.mark.parametrize("made_with", [{}, {"first_deal": 20, "num_deals": 9}, {"deals": [1]}])
+def test_assigned_deals_are_drawn_as_given_ones_are_until_none_is_assigned(maker, made_with):
+    env = maker("SpeedGaps-v0", **made_with).unwrapped
+    env.deals = range(5, 8)
+    assert drawn(env) == drawn(maker("SpeedGaps-v0", deals=[5, 6, 7]))
+    assert drawn(pickle.loads(pickle.dumps(env))) == drawn(env)
+    assert Simulator.for_env(env).game == env.game
+    with pytest.raises(InputError, match="deals is empty"):
+        env.deals = []
+    with pytest.raises(ValueError, match="read-only"):
+        env.deals[0] = 9
+    assert env.deals.tolist() == [5, 6, 7]
+
+    env.deals = None
+    assert env.deals is None
+    assert drawn(env) == drawn(maker("SpeedGaps-v0", **made_with | {"deals": None}))
+
+
+@both_games_both_ways
+@pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
+def test_games_in_play_go_on_and_autoresets_take_the_assigned_deals(env_id, mode):
+    envs = gymnasium.make_vec(env_id, 4, autoreset_mode=mode, max_episode_steps=2, num_threads=2)
+
+    def deals_after(steps):
+        for _ in range(steps):
+            info = envs.step(envs.action_masks().argmax(axis=1))[4]
+        return info["deal"].tolist()
+
+    first = envs.reset(seed=0)[1]["deal"].tolist()
+    envs.deals = [7]
+    assert deals_after(1) == first
+    assert deals_after(2) == [7] * 4
+    envs.deals = np.array([8, 8])
+    assert deals_after(3) == [8] * 4
+    envs.deals = None
+    assert min(deals_after(3)) >= 2**32
+
+
+@pytest.mark.parametrize(
+    ("mode", "values"),
+    [
+        ("sync", range(7, 8)),
+        ("sync", [[7], [7]]),
+        ("vector_entry_point", np.array([7])),
+        ("vector_entry_point", [[7], [7]]),
+        ("vector_entry_point", [7, 7, 7]),
+    ],
+)
+def test_deals_are_chosen_through_set_attr(mode, values):
+    envs = gymnasium.make_vec("SpeedGaps-v0", 2, mode)
+    envs.set_attr("deals", values)
+    assert envs.reset(seed=0)[1]["deal"].tolist() == [7, 7]
+    envs.set_attr("deals", None)
+    assert envs.reset(seed=0)[1]["deal"].min() >= 2**32
+
+
+@pytest.mark.parametrize(
+    "wrapped",
+    [
+        lambda: TextGame(make("SpeedGaps4-v0")),
+        lambda: RegretReward(gymnasium.make("SpeedGaps4-v0")),
+        lambda: ActionValues(gymnasium.make("SpeedGaps4-v0")),
+        lambda: VectorRegretReward(gymnasium.make_vec("SpeedGaps4-v0", 2)),
+        lambda: VectorMaskInObservation(gymnasium.make_vec("SpeedGaps4-v0", 2, "sync")),
+    ],
+)
+def test_deals_that_are_assigned_to_one_of_our_wrappers_reach_the_env(wrapped):
+    env = wrapped()
+    env.deals = [7]
+    assert drawn(env, 3) == [7] * 3

@@ -64,7 +64,7 @@ def test_gymnasiums_checker_passes_without_a_warning(rules, deal):
 @on_both_kinds
 def test_every_step_has_the_same_form(rules, deal):
     env = make(**rules, observation=encodings(rules["id"])[-1])
-    has_slots = env.encoding == "features"
+    has_slots = env.has_slots
     keys = INFO | {"moves": np.ndarray} if has_slots else INFO
     first = env.reset(options={"deal": deal})
     steps = play_randomly(env)

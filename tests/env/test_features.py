@@ -45,7 +45,7 @@ def test_the_spaces_are_as_documented(env_id, slots, size):
     assert env.observation_space == gymnasium.spaces.Box(-1, 1, (size,), np.float32)
     assert env.spec.max_episode_steps == plain.spec.max_episode_steps
     assert env.unwrapped.game == plain.unwrapped.game
-    assert (env.unwrapped.encoding, plain.unwrapped.encoding) == ("features", "onehot")
+    assert (env.unwrapped.observation, plain.unwrapped.observation) == ("features", "onehot")
 
 
 def test_one_policy_plays_every_size():

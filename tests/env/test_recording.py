@@ -186,6 +186,17 @@ def test_chosen_deals_are_noted(tmp_path, make, arguments, options):
     assert (log.on_chosen_deals, log.lowest_deal, log.from_positions) == (True, 7, False)
 
 
+@pytest.mark.parametrize("make", [single, vector])
+def test_a_run_that_was_once_assigned_deals_is_on_chosen_deals(tmp_path, make):
+    env = make(tmp_path)
+    for deals, is_chosen in (None, False), ([7], True), (None, True):
+        env.deals = deals
+        env.reset()
+        env.step(env.action_masks().argmax(axis=-1))
+        log = read_log(tmp_path)
+        assert log.on_chosen_deals == (log.lowest_deal == 7) == is_chosen
+
+
 def test_games_from_positions_count_their_steps_and_are_left_out(tmp_path):
     env = single(tmp_path)
     env.reset(seed=0)

@@ -103,8 +103,6 @@ def test_bad_keys_and_dtypes_are_refused(arguments, message):
 def test_an_env_of_the_wrong_kind_is_refused():
     with pytest.raises(InputError, match="not Dict and Discrete"):
         MaskInObservation(MaskInObservation(gymnasium.make("SpeedGaps-v0")))
-    with pytest.raises(InputError, match="not Box and MultiDiscrete"):
-        MaskInObservation(gymnasium.make_vec("SpeedGaps-v0", 2))
     with pytest.raises(InputError, match="a single env"):
         EveryActionLegal(gymnasium.make_vec("SpeedGaps-v0", 2))
 

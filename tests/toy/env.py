@@ -3,7 +3,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from speedgaps_env import Game
-from speedgaps_env._core.arguments import SharedArguments, env_arguments
 from speedgaps_env._core.engine import Engine
 from speedgaps_env._drawing import table
 from speedgaps_env.env import SolitaireEnv
@@ -66,18 +65,9 @@ class LastAce(Game):
         return np.ones(len(cards), bool)
 
 
-@env_arguments
-class _RuleArguments(SharedArguments):
+class LastAceEnv(SolitaireEnv):
     game_class = LastAce
 
-    cards: int = LastAce.cards
 
-
-@env_arguments
-class LastAceEnv(_RuleArguments, SolitaireEnv):
-    pass
-
-
-@env_arguments
-class LastAceVectorEnv(_RuleArguments, SolitaireVectorEnv):
-    pass
+class LastAceVectorEnv(SolitaireVectorEnv):
+    game_class = LastAce

@@ -133,6 +133,37 @@ def test_attributes_are_those_of_one_board():
         ours.env_method("reset", indices=0)
 
 
+@pytest.mark.parametrize(
+    "assign",
+    [
+        setattr,
+        lambda envs, name, value: VecNormalize(envs).set_attr(name, value),
+        lambda envs, name, value: envs.env_method("set_wrapper_attr", name, value),
+    ],
+)
+def test_deals_can_be_assigned_and_a_rule_cannot(assign):
+    envs = SB3VecEnv(native(max_episode_steps=1))
+    envs.reset()
+    assign(envs, "deals", [7])
+    envs.step(envs.envs.action_masks().argmax(axis=1))
+    assert [info["deal"] for info in envs.reset_infos] == [7] * 4
+    with pytest.raises(InputError, match="shuffles is fixed"):
+        assign(envs, "shuffles", 0)
+
+
+@pytest.mark.parametrize(
+    ("slip", "wanted"),
+    [
+        (lambda: SB3VecEnv(gymnasium.make("SpeedGaps-v0")), "takes gymnasium.make_vec"),
+        (lambda: SB3VecEnv(gymnasium.make_vec("SpeedGaps-v0")), "mode is AutoresetMode.NEXT_STEP"),
+        (lambda: SB3VecEnv(native(), skip_forced="no"), "True or False"),
+    ],
+)
+def test_a_likely_slip_is_told_what_is_wanted(slip, wanted):
+    with pytest.raises(InputError, match=wanted):
+        slip()
+
+
 def test_a_video_has_the_same_frames_and_frame_rate(tmp_path):
     ours, theirs = (
         VecVideoRecorder(envs, str(tmp_path), lambda _: False)

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from speedgaps_agents.oracle.live import LiveValues
 from speedgaps_agents.oracle.oracle import Oracle
+from speedgaps_env._core.base_env import ForwardsSettings
 from speedgaps_env._core.batch import Records
 from speedgaps_env._core.state import PLAYING
 from speedgaps_env.errors import InputError
@@ -27,7 +28,7 @@ Info = dict[str, Any]
 _ACTIONS_CHANGED = "a wrapper inside the regret reward changes the actions: put that one outside"
 
 
-class _Regret:
+class _Regret(ForwardsSettings):
     """What both wrappers do, with a row for each board."""
 
     def _set_up(self, env: Any, oracle: Oracle | None, boards: int) -> None:

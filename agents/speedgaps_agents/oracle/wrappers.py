@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from speedgaps_agents.oracle.live import LiveValues
 from speedgaps_agents.oracle.oracle import Oracle
+from speedgaps_env._core.base_env import ForwardsSettings
 from speedgaps_env._core.batch import Records
 from speedgaps_env.errors import InputError
 
@@ -23,7 +24,9 @@ UNKNOWN_VALUE = -1.0
 Info = dict[str, Any]
 
 
-class ActionValues(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.RecordConstructorArgs):
+class ActionValues(
+    ForwardsSettings, gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.RecordConstructorArgs
+):
     """Adds `(num_actions,) float64`. On a features id, these are the slots' values.
 
     Args:
@@ -46,7 +49,7 @@ class ActionValues(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Record
         return observation, reward, terminated, truncated, info
 
 
-class VectorActionValues(VectorWrapper):
+class VectorActionValues(ForwardsSettings, VectorWrapper):
     """Adds `(num_envs, num_actions) float64`, for every board on every call.
 
     Under `SameStep`, `final_info` gets those of `final_obs`.
