@@ -46,6 +46,7 @@ class SolitaireEnv(BaseEnv, gymnasium.Env[Observation, Any]):
 
     def __init__(self, **arguments: Any) -> None:
         super().__init__(**arguments)
+        self.metadata = dict(self.metadata)  # Gymnasium 1.2's vector envs write their mode in it.
         self.observation_space = self._board_space
         self.action_space = self._described_actions()
         self._boards.seed(0, self.np_random_seed % SEEDS)

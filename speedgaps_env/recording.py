@@ -176,7 +176,10 @@ class TrainingLog:
     times: Numbers
     """For each step of `games`, its place in the run's order of time, from 0 to `steps - 1`."""
     on_chosen_deals: bool
-    """Whether the run used `deals`, `num_deals`, a `deal` option or a position, at any time."""
+    """Whether the run ever used `deals`, `num_deals`, a `deal` option or a position.
+
+    Also true if most of its games repeat a deal, as when every `reset` is given the same seed.
+    """
     lowest_deal: int
     """The lowest deal number among all games that were begun."""
     from_positions: bool
@@ -212,6 +215,7 @@ def read_log(folder: Folder) -> TrainingLog:
         games = GameLog.of_slots(game, outcomes, actions)
     else:
         games = GameLog.of_actions(game, outcomes, actions, run.illegal_loses)
+    mostly_repeats = len(np.unique(outcomes["deal"])) < len(outcomes) / 2
     return TrainingLog(
         env=run.env,
         game=game,
@@ -219,7 +223,7 @@ def read_log(folder: Folder) -> TrainingLog:
         steps=steps,
         games=games,
         times=times,
-        on_chosen_deals=any(env.dealing.on_chosen_deals for env in envs),
+        on_chosen_deals=mostly_repeats or any(env.dealing.on_chosen_deals for env in envs),
         lowest_deal=min(env.dealing.lowest_deal for env in envs),
         from_positions=any(env.dealing.from_positions for env in envs),
     )

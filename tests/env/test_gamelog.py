@@ -6,7 +6,7 @@ import gymnasium
 import numpy as np
 import pytest
 
-from speedgaps_env import ActionSampler, InputError, gamelog
+from speedgaps_env import ActionSampler, InputError
 from speedgaps_env.gamelog import OUTCOME, GameLog
 
 GAMES = 40
@@ -70,11 +70,12 @@ def test_a_replay_that_ends_otherwise_is_an_error():
         replace(log, actions=log.actions[::-1].copy()).replay()
 
 
-def test_parts_hold_whole_games_in_order(monkeypatch):
-    monkeypatch.setattr(gamelog, "_ACTIONS_IN_A_PART", 70)
+def test_parts_hold_whole_games_in_order():
     log, _ = played("SpeedGapsFeatures-v0")
+    arrays = "outcomes", "lengths", "actions", "is_step"
+    log = replace(log, **{name: np.tile(getattr(log, name), 100) for name in arrays})
     parts = [part.replay().before for part in log.parts()]
-    assert len(parts) > 10
+    assert len(parts) > 2
     assert (log.game.observe(np.concatenate(parts)) == log.game.observe(log.replay().before)).all()
 
 

@@ -197,6 +197,14 @@ def test_a_run_that_was_once_assigned_deals_is_on_chosen_deals(tmp_path, make):
         assert log.on_chosen_deals == (log.lowest_deal == 7) == is_chosen
 
 
+def test_a_run_that_gives_every_reset_one_seed_is_on_chosen_deals(tmp_path):
+    env = single(tmp_path)
+    for games in range(1, 5):
+        env.reset(seed=42)
+        env.step(env.action_masks().argmax())
+        assert read_log(tmp_path).on_chosen_deals == (games > 2)
+
+
 def test_games_from_positions_count_their_steps_and_are_left_out(tmp_path):
     env = single(tmp_path)
     env.reset(seed=0)

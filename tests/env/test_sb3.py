@@ -66,3 +66,10 @@ def test_maskable_ppo_trains_with_a_log_and_its_zip_knows_the_game(
     observation, info = env.reset(seed=0)
     action, _ = model.predict(observation, action_masks=info["action_mask"])
     assert not env.step(action)[4]["illegal"]
+
+
+def test_deals_reach_the_envs_of_a_dummy_vec_env_as_the_manual_says():
+    envs = make_vec_env("SpeedGaps-v0", 2)
+    envs.env_method("set_wrapper_attr", "deals", [7])
+    envs.reset()
+    assert [info["deal"] for info in envs.reset_infos] == [7, 7]

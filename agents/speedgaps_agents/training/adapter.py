@@ -169,8 +169,8 @@ class SB3VecEnv(ForwardsSettings, VecEnv):
     ) -> list[Any]:
         """Call a method of the vector env that returns something for each board, or nothing."""
         if method_name == "set_wrapper_attr":  # The way to assign through a `DummyVecEnv`.
-            name, value = args
-            self.set_attr(name, value, indices)
+            given = dict(zip(("name", "value"), args, strict=False)) | kwargs
+            self.set_attr(given["name"], given["value"], indices)
             return [True for _ in self._get_indices(indices)]
         results = self.envs.call(method_name, *args, **kwargs)
         return [results[board] for board in self._get_indices(indices)]
