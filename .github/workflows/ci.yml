@@ -19,6 +19,9 @@ jobs:
     timeout-minutes: 30
     steps:
       - uses: actions/checkout@v4
+        with:
+          # The whole history: if pip clones a shallow repository, git fetches without end.
+          fetch-depth: 0
       - uses: actions/setup-python@v5
         with:
           # The last is the default. The bare install is tested on all three.

@@ -25,7 +25,8 @@ from speedgaps_env.errors import InputError
 
 ODD_NAMES = ["<script>", "=1+1", "$x$", r"_$\oops{$", "日本語"]
 RISING = [CurvePoint(0, 0, 0.5), CurvePoint(100, 1, 0.7)]
-CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "google-chrome"])), None)
+# On GitHub's Ubuntu runner, `chromium` has no usable sandbox.
+CHROMIUM = shutil.which("google-chrome") or shutil.which("chromium")
 
 # Runs beside the report, which has no script of its own, and writes down what the browser drew.
 INSPECTOR = """<pre></pre><iframe src="report.html" width="400" onload="
@@ -73,7 +74,8 @@ def test_a_browser_shows_the_plots_and_the_boards(evaluation, page, tmp_path):
     flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]
     flags += ["--disable-background-networking", "--disable-component-update"]
     flags += [f"--user-data-dir={tmp_path}", "--allow-file-access-from-files"]
-    flags += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        flags.append("--no-sandbox")
     command = [CHROMIUM, *flags, "--dump-dom", inspector.as_uri()]
     dom = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=300).stdout
     seen = json.loads(html.unescape(re.search("<pre>(.*?)</pre>", dom)[1]))

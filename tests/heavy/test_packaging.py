@@ -36,6 +36,24 @@ def wheel(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
+def repository(tmp_path_factory):
+    """The URL of a new git repository that holds the checkout's files.
+
+    pip must never clone the checkout itself. If that is shallow, git then fetches from it
+    recursively, and starts processes without end.
+    """
+    folder = tmp_path_factory.mktemp("repository")
+    for name in run("git", "ls-files", cwd=ROOT).splitlines():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / name, folder / name)
+    settings = "-c", "user.name=test", "-c", "user.email=test@example.org"
+    run("git", "init", cwd=folder)
+    run("git", "add", "--force", ".", cwd=folder)
+    run("git", *settings, "commit", "--no-gpg-sign", "--message", "All files", cwd=folder)
+    return folder.as_uri().replace("file://", "git+file://localhost")  # An old pip wants a host.
+
+
+@pytest.fixture(scope="module")
 def training_venv(tmp_path_factory):
     """Three installs take turns in it, as torch is large."""
     programs = make_venv(sys.executable, tmp_path_factory.mktemp("training"))
@@ -103,11 +121,12 @@ def test_the_bare_install_plays_and_evaluates_without_torch(version, wheel, tmp_
 
 @pytest.mark.xdist_group("training_venv")
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_install_trains_and_evaluates(source, wheel, training_venv, tmp_path, monkeypatch):
+def test_an_install_trains_and_evaluates(
+    source, wheel, repository, training_venv, tmp_path, monkeypatch
+):
     programs = training_venv
     run(programs / "pip", "uninstall", "--yes", "speedgaps", cwd=tmp_path)
-    clone = ROOT.as_uri().replace("file://", "git+file://localhost")  # An old pip wants a host.
-    url = wheel.as_uri() if source == "wheel" else clone
+    url = wheel.as_uri() if source == "wheel" else repository
     install(programs, f"speedgaps[train] @ {url}")
     claimed = run(programs / "python", "-c", TOP_LEVEL_NAMES, cwd=tmp_path)
     assert claimed == "speedgaps_agents speedgaps_env\n"
@@ -118,10 +137,12 @@ def test_an_install_trains_and_evaluates(source, wheel, training_venv, tmp_path,
     assert_evaluates_as_the_checkout(programs, tmp_path, "SpeedGaps-v0", *agents)
 
 
-def lowest(requirement):
-    parsed = Requirement(requirement)
-    (floor,) = (bound.version for bound in parsed.specifier if bound.operator == ">=")
-    return f"{parsed.name}=={floor}"
+def lowest(requirements):
+    """Each requirement that is not just for another platform, pinned to its lower bound."""
+    for parsed in map(Requirement, requirements):
+        if parsed.marker is None or parsed.marker.evaluate():
+            (floor,) = (bound.version for bound in parsed.specifier if bound.operator == ">=")
+            yield f"{parsed.name}=={floor}"
 
 
 @pytest.mark.xdist_group("training_venv")
@@ -129,7 +150,7 @@ def test_the_lowest_allowed_versions_do_the_main_job(wheel, training_venv, tmp_p
     programs, extras = training_venv, ("train", "render", "report", "minari")
     optional = [line for extra in extras for line in PROJECT["optional-dependencies"][extra]]
     run(programs / "pip", "uninstall", "--yes", "speedgaps", cwd=tmp_path)
-    floors = map(lowest, PROJECT["dependencies"] + optional)
+    floors = lowest(PROJECT["dependencies"] + optional)
     install(programs, f"{wheel}[{','.join(extras)}]", *floors)
 
     monkeypatch.chdir(tmp_path)
@@ -139,7 +160,7 @@ def test_the_lowest_allowed_versions_do_the_main_job(wheel, training_venv, tmp_p
 
     env = Task().make()
     env.reset(seed=0)
-    (tmp_path / "board.txt").write_text(env.position(), "utf-16-be")
+    (tmp_path / "board.txt").write_text(env.position(), "utf-16")
     for command in (
         "evaluate --agents run --games 10 --report report.html",
         "play --position board.txt --agent oracle --gif game.gif",
@@ -152,16 +173,8 @@ def test_the_lowest_allowed_versions_do_the_main_job(wheel, training_venv, tmp_p
 def test_plain_pygame_in_the_place_of_pygame_ce_is_named(tmp_path, monkeypatch):
     install(Path(sys.executable).parent, "--target", tmp_path, "pygame")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
-    command = (
-        sys.executable,
-        "-m",
-        "speedgaps_agents",
-        "play",
-        "--agent",
-        "random",
-        "--gif",
-        "a.gif",
-    )
+    arguments = "play", "--agent", "random", "--gif", "a.gif"
+    command = sys.executable, "-m", "speedgaps_agents", *arguments
     refused = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert refused.stderr.splitlines()[-1].startswith("error: pictures need pygame-ce")
     assert "Traceback" not in refused.stderr
