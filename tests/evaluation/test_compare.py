@@ -1,12 +1,10 @@
 import dataclasses
-import math
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from speedgaps_agents import Evaluation, cli, compare, evaluate
-from speedgaps_agents._io.curves import as_curve
 from speedgaps_agents.evaluation.report import comparison_figure, learning_curves_figure
 from speedgaps_agents.heuristics.random import RandomAgent
 from speedgaps_env import ENV_IDS, InputError
@@ -155,23 +153,6 @@ def test_the_command_writes_tables_a_plot_and_scores(files, capsys, kind, start)
 def test_a_mistake_ends_in_a_message_that_names_it(files, flags, cause):
     with pytest.raises(SystemExit, match=cause):
         cli.main(["compare", *flags.split()])
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "steps,win_rate\n1000,0.5\n2000,0.75\n",
-        "My run;\nSteps;Win rate\n2e3;75%\n1000;50,0%\n",
-        "steps\twin rate (%)\n1000\t50\n2000\t75\n",
-        "Wall time,Step,Value\n1.7e9,1000,0.5\n1.8e9,2000,0.75\n",
-        "rollout/success_rate,time/total_timesteps\n,500\n0.5,1000\n0.75,2000\n",
-    ],
-)
-def test_a_users_curve_is_read_as_loggers_and_spreadsheets_save_it(text, tmp_path):
-    (tmp_path / "mine.csv").write_text(text)
-    curve = as_curve(tmp_path / "mine.csv")
-    assert [(point.steps, point.win_rate) for point in curve] == [(1000, 0.5), (2000, 0.75)]
-    assert math.isnan(curve[0].seconds)
 
 
 def test_users_curves_are_drawn_beside_ours(files):

@@ -1,6 +1,5 @@
 """The plots of an evaluation. In each, the runs of a sweep count as one agent."""
 
-import math
 import os
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -9,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
-from speedgaps_agents._io.curves import CurvePoint, as_curve
+from speedgaps_agents._io.curves import Curve, read_curves
 from speedgaps_agents.evaluation.report import style
 from speedgaps_agents.evaluation.report.style import GREEN, GREY, short
 from speedgaps_agents.evaluation.results import CHOSEN, AgentResult, Evaluation, Sweep
@@ -20,7 +19,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-Curves = Mapping[str, Sequence[Sequence[CurvePoint]]]
+Curves = Mapping[str, Sequence[Curve]]
 """For each method's name, the learning curve of each of its runs."""
 
 _ticker = require("matplotlib.ticker", "report")
@@ -46,7 +45,8 @@ def plots_of(evaluation: Evaluation) -> dict[str, Plot]:
     height = 1.1 + 0.36 * len(_entrants(evaluation))
     plots = {"win_rates": Plot("Win rates", height, partial(_win_rates, evaluation))}
     curves = {
-        entrant.name: [run.curve for run in _runs(entrant)] for entrant in _entrants(evaluation)
+        entrant.name: [curve for run in _runs(entrant) for curve in read_curves(run.curve)]
+        for entrant in _entrants(evaluation)
     }
     if any(map(any, curves.values())):
         draw = partial(_curves, curves, _validation_lines(evaluation), "steps")
@@ -81,10 +81,10 @@ def learning_curves_figure(
     `random` and `optimum` are the win rates of random and perfect play, drawn as lines.
     """
     one_of("x", x, ("steps", "seconds"))
-    groups = {name: [*map(as_curve, runs)] for name, runs in groups.items()}
+    groups = {name: [c for run in runs for c in read_curves(run)] for name, runs in groups.items()}
     if not any(map(any, groups.values())):
         raise InputError("there is no learning curve to plot")
-    if any(math.isnan(getattr(p, x)) for runs in groups.values() for run in runs for p in run):
+    if x == "seconds" and not all(run.seconds for runs in groups.values() for run in runs):
         raise InputError("not every curve has seconds; plot them against steps")
     return Plot("", _CURVES_HEIGHT, partial(_curves, groups, _lines(random, optimum), x)).figure()
 
@@ -184,7 +184,9 @@ def _curves(groups: Curves, references: dict[str, float], x: str, axes: "Axes") 
     entries: list[tuple[Artist, str]] = []
     drawable = {name: [*filter(None, runs)] for name, runs in groups.items() if any(runs)}
     for (name, runs), colour in zip(drawable.items(), cycle(_LINE_COLOURS)):
-        curves = [np.array([(getattr(p, x), p.win_rate) for p in run]).T for run in runs]
+        curves = [np.array(run.points).T for run in runs]
+        if x == "seconds":
+            curves = [np.array([run.seconds, c[1]]) for run, c in zip(runs, curves, strict=True)]
         for curve in curves if len(curves) > 1 else []:
             axes.plot(*curve, color=colour, lw=0.8, alpha=0.4)
         # The mean covers only what every run covers.
@@ -199,7 +201,8 @@ def _curves(groups: Curves, references: dict[str, float], x: str, axes: "Axes") 
         axes.annotate(label, (1, rate), (5, 0), where, "offset points", va="center", color=GREY)
     axes.set_xlim(left=0)
     axes.set_xlabel(f"training {x}")
-    axes.set_ylabel("validation win rate")
+    measures = {run.measure for runs in groups.values() for run in runs}
+    axes.set_ylabel(measures.pop() if len(measures) == 1 else "win rate")
     axes.xaxis.set_major_formatter(_ticker.EngFormatter(sep=""))
     axes.yaxis.set_major_locator(_ticker.MaxNLocator(7, steps=[1, 2, 5, 10]))
     axes.yaxis.set_major_formatter(lambda rate, _: f"{100 * rate:.4g}%")
