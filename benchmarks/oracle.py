@@ -11,9 +11,9 @@ import tyro
 from speedgaps_agents import make_agent
 from speedgaps_agents.evaluation.rollout import Match, play
 from speedgaps_agents.oracle.classes import class_lengths
-from speedgaps_agents.oracle.search import Numbers, Search
-from speedgaps_agents.oracle.table import Z95
+from speedgaps_agents.oracle.depth_first import Numbers, Search
 from speedgaps_agents.oracle.transpositions import UNKNOWN
+from speedgaps_agents.oracle.value_table import Z95
 from speedgaps_agents.task import Task
 from speedgaps_agents.workers import Workers
 

@@ -8,6 +8,7 @@ Call one inside `documents.checking(path)`, so that a complaint about a value na
 | `config.json` | 1 | `num_deals`, and what format 2 lacks |
 | | 2 | `counts_forced_moves`. It also lists the settings that its algorithm does not read. |
 | `weights.json` | 1, 2 | `total_steps`, and steps that include PPO's forced moves |
+| The oracle's table | 1 | `biases` |
 | `checkpoint.safetensors` | 1 | A checksum, and each board's pending reward |
 """
 
@@ -50,6 +51,14 @@ def run_config(stored: Document) -> Document:
 def _counted_forced_moves(env: str, algo: str) -> bool:
     """Up to format 2, PPO on a plain id left the moves that it had no choice in out of its steps."""
     return algo != "ppo" or env in ids.FEATURE_IDS
+
+
+# The oracle's tables
+
+
+def oracle_table(stored: Document) -> Document:
+    """A table of the oracle. Biases that are None are measured when the table is first used."""
+    return stored if stored["format"] >= 2 else stored | {"biases": None}
 
 
 # Weights

@@ -5,7 +5,7 @@ import pytest
 
 from speedgaps_agents.evaluation.rollout import Match, play
 from speedgaps_agents.oracle import Oracle
-from speedgaps_agents.oracle.classes import example
+from speedgaps_agents.oracle.classes import examples
 from speedgaps_agents.search import gaps as search
 from speedgaps_agents.search.gaps import GapsSearch
 from speedgaps_agents.task import Task
@@ -80,7 +80,7 @@ def test_it_prefers_even_sequences_as_blue_moons_table_does():
     game = Task("BlueMoon-v0").game
     table = Oracle.for_game(game).table
     classes = np.flatnonzero(table.samples[0, :-1] >= 300)
-    boards = np.concatenate([example(game, index) for index in classes])
+    boards = examples(game)[classes]
     boards["shuffles"] = 1
     values = [search._leaf_value(board) for board in boards]
     chances = table.means[0, classes]

@@ -1,13 +1,15 @@
 """Snapshots, positions, datasets and oracle tables that release 0.1.0 wrote."""
 
 import shutil
-import sys
+from pathlib import Path
 
 import minari
 import numpy as np
 import pytest
 
 from speedgaps_agents import Oracle
+from speedgaps_agents.oracle.store import read_table
+from speedgaps_agents.oracle.value_table import Z95
 from tests.stored import support
 from tests.stored.support import TASKS, V1
 
@@ -48,15 +50,16 @@ def test_a_dataset_replays_in_its_recovered_env(copy, monkeypatch, dataset_id, g
             np.testing.assert_array_equal(values, episode.infos[key], err_msg=key)
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="XDG_CACHE_HOME moves the cache only on Linux")
-def test_a_table_in_the_cache_folder_gives_the_same_values(tmp_path, monkeypatch):
-    # Load the kernels before their cache moves, or they would be compiled again.
-    Oracle.for_game(TASKS["SpeedGaps-v0"].game).action_values(support.boards("SpeedGaps-v0"))
-    shutil.copytree(V1 / "tables", tmp_path / "speedgaps" / "tables")
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+@pytest.mark.parametrize("release", ["v1", "v3"])
+def test_a_stored_table_gives_the_same_values_and_has_a_bias(release, tmp_path):
+    path = Path(
+        shutil.copy(V1.with_name(release) / "tables/ranks4-random-shuffles1.json", tmp_path)
+    )
+    support.speedgaps(f"table --ranks 4 --shuffles 1 --precision 0.02 --out {path}")
 
-    oracle = Oracle.for_game(TASKS["four-ranks"].game)
+    oracle = Oracle(TASKS["four-ranks"].game, table=read_table(path))
 
+    assert Z95 * oracle.optimum_error > oracle.table.sampling_margin
     stored = support.read_json(V1 / "tables" / "ranks4-random-shuffles1.json")
     for name in "means", "errors", "samples":
         np.testing.assert_array_equal(getattr(oracle.table, name), stored[name])

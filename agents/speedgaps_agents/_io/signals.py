@@ -9,7 +9,8 @@ from typing import Any, NoReturn
 
 @contextlib.contextmanager
 def handled(
-    handler: Callable[[int, Any], Any], numbers: Collection[int] = (signal.SIGINT, signal.SIGTERM)
+    handler: Callable[[int, Any], Any] | signal.Handlers,
+    numbers: Collection[int] = (signal.SIGINT, signal.SIGTERM),
 ) -> Iterator[None]:
     on_main_thread = threading.current_thread() is threading.main_thread()
     before = {number: signal.signal(number, handler) for number in numbers if on_main_thread}

@@ -17,7 +17,7 @@ from speedgaps_agents.evaluation.winnable import verdicts
 from speedgaps_agents.loading import make_agent
 from speedgaps_agents.loading.games import offer_for
 from speedgaps_agents.oracle import Oracle, has_oracle
-from speedgaps_agents.oracle.search import MEMORY
+from speedgaps_agents.oracle.depth_first import MEMORY
 from speedgaps_agents.solver.solver import BUDGET, MAX_BUDGET, Solution
 from speedgaps_agents.task import Task
 from speedgaps_env._core.batch import Bytes

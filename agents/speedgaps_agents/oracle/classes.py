@@ -1,4 +1,4 @@
-"""The classes of blocked boards.
+"""The classes of blocked boards, and the boards that a shuffle makes of a class.
 
 A shuffle keeps the four sequences and forgets the rest, and neither rows nor suits differ in any
 way. So all that counts of a blocked board is the multiset of its sequences' lengths: its class.
@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from speedgaps_env._core.batch import Records
-from speedgaps_env._jit import Record, inline
+from speedgaps_env._jit import Record, inline, kernel
 from speedgaps_env.cards import ACE, card_of
 from speedgaps_env.gaps import rules
 from speedgaps_env.gaps.env import Gaps
@@ -20,7 +20,8 @@ from speedgaps_env.gaps.env import Gaps
 @functools.cache
 def class_lengths(ranks: int) -> NDArray[np.int64]:
     """`(classes, 4)`: each class's lengths, aces included, longest first. The win comes last."""
-    lengths = np.array([*combinations_with_replacement(range(ranks, 0, -1), rules.ROWS)][::-1])
+    best_first = list(combinations_with_replacement(range(ranks, 0, -1), rules.ROWS))
+    lengths = np.array(best_first[::-1])
     lengths.flags.writeable = False
     return lengths
 
@@ -46,10 +47,40 @@ def _in_order(a: int, b: int) -> tuple[int, int]:
     return min(a, b), max(a, b)
 
 
-def example(game: Gaps, index: int) -> Records:
-    """A `(1,)` board of one class, to be shuffled: each row is a whole suit, broken by a gap."""
-    cards = []
-    for suit, length in enumerate(class_lengths(game.ranks)[index]):
-        row = [card_of(suit, rank, game.ranks) for rank in range(ACE, game.ranks + 1)]
-        cards += [*row[:length], rules.GAP, *row[length:]]
-    return game.to_states([[*cards, 0]])
+@functools.cache
+def examples(game: Gaps) -> Records:
+    """`(classes,)`: a board of each class, with no shuffle left. Copy before changing one.
+
+    Each row is a whole suit, broken by a gap after its sequence.
+    """
+    observations = []
+    for lengths in class_lengths(game.ranks):
+        cards = []
+        for suit, length in enumerate(lengths):
+            row = [card_of(suit, rank, game.ranks) for rank in range(ACE, game.ranks + 1)]
+            cards += [*row[:length], rules.GAP, *row[length:]]
+        observations.append([*cards, 0])
+    return game.to_states(observations)
+
+
+def shuffled(game: Gaps, classes: NDArray[np.int64], deals: NDArray[np.int64]) -> Records:
+    """A board of each of `classes`, just shuffled by its deal number, with no shuffle left.
+
+    The won class, which is never shuffled, stands for a fresh deal.
+    """
+    states = examples(game)[classes]
+    states["deal"] = deals
+    _scatter(states)
+    return states
+
+
+@kernel
+def _scatter(states: Records) -> None:
+    for i in range(len(states)):
+        state: Record = states[i]
+        state.shuffles = 1
+        if state.placed == state.to_place:
+            rules.deal(state)
+        else:
+            rules.shuffle(state)
+        state.shuffles = 0

@@ -56,6 +56,16 @@ def live_gaps(state: Record) -> int:
 
 
 @inline
+def live_gaps_after(state: Record, live: int, card: int, origin: int, place: int) -> int:
+    """`live_gaps`, from those before `card` slid from `origin` to `place`. Aces have a column."""
+    followed = _FOLLOWED[state.ranks]
+    live &= ~(1 << place | 2 << origin)
+    live |= (followed >> state.board[np.uint8(origin - 1)] & 1) << origin
+    live |= (followed >> card & 1) << place + 1 & state.gaps
+    return live
+
+
+@inline
 def stubborn_gaps(state: Record, live: int) -> int:
     """A stubborn part of the `live` gaps: drop one after another, while some are left."""
     kept, untried = live, live

@@ -14,8 +14,8 @@ from gymnasium.utils import RecordConstructorArgs
 from gymnasium.vector import AutoresetMode, VectorActionWrapper, VectorEnv, VectorWrapper
 from numpy.typing import NDArray
 
-from speedgaps_agents.oracle.live import LiveValues
 from speedgaps_agents.oracle.oracle import Oracle
+from speedgaps_agents.oracle.wrappers import LiveValues
 from speedgaps_env._core.base_env import ForwardsSettings
 from speedgaps_env._core.batch import Records
 from speedgaps_env._core.state import PLAYING
@@ -51,16 +51,18 @@ class _Regret(ForwardsSettings):
         truncated: Any,
     ) -> NDArray[np.float64]:
         """What a step from the states `before` earns, by what the env answered."""
-        ended, cut_off = terminated | truncated, truncated & ~terminated
         judged = moved & (before["result"] == PLAYING) & ~self._cut_off
         values = self._live.of(before[judged])
         self.oracle.require_known(values)
-        best, taken = values.max(axis=1), values[np.arange(len(values)), actions[judged]]
-        forbidden, ended = np.isneginf(taken), ended[judged]
+        best = values.max(axis=1)
+        taken = values[np.arange(len(values)), actions[judged]]
+        forbidden = np.isneginf(taken)
+        ended = (terminated | truncated)[judged]
+        cut_off = (truncated & ~terminated)[judged]
         if ((forbidden != illegal[judged]) & ~ended).any():
             raise InputError(_ACTIONS_CHANGED)
         taken[forbidden] = best[forbidden]  # An ignored action leaves the board as it was.
-        taken[forbidden & ended | cut_off[judged]] = 0  # All the chance that was left is lost.
+        taken[(forbidden & ended) | cut_off] = 0  # All the chance that was left is lost.
 
         rewards = np.zeros(len(before))
         rewards[judged] = taken - best
@@ -93,8 +95,14 @@ class RegretReward(_Regret, gymnasium.Wrapper[Any, Any, Any, Any], RecordConstru
         before = self._live.states()
         played = self._legalisers[0].action(action) if self._legalisers else action
         observation, _, terminated, truncated, info = self.env.step(action)
-        row = int(played), True, info["illegal"], terminated, truncated
-        (reward,) = self._rewards(before, *(np.array([value]) for value in row))
+        (reward,) = self._rewards(
+            before,
+            actions=np.array([int(played)]),
+            moved=True,
+            illegal=np.array([info["illegal"]]),
+            terminated=np.array([terminated]),
+            truncated=np.array([truncated]),
+        )
         self._cut_off[:] = truncated
         return observation, float(reward), terminated, truncated, info
 
@@ -129,8 +137,9 @@ class VectorRegretReward(_Regret, VectorWrapper):
 
     def step(self, actions: Any, *, only: Flags | None = None) -> tuple[Any, Any, Any, Any, Info]:
         """With `only`, as on the native vector env, the boards where it is false wait."""
-        before, waiting = self._live.states(), {} if only is None else {"only": only}
-        observations, _, terminated, truncated, info = self.env.step(actions, **waiting)
+        before = self._live.states()
+        options = {} if only is None else {"only": only}
+        observations, _, terminated, truncated, info = self.env.step(actions, **options)
         moved = True if only is None else np.asarray(only)
         played = np.asarray(actions).astype(np.int64)
         rewards = self._rewards(before, played, moved, info["illegal"], terminated, truncated)

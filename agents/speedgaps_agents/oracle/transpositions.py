@@ -1,12 +1,15 @@
-"""The transposition table: the grades of boards, by their keys.
+"""The transposition table: the grades of Gaps boards, by 64-bit Zobrist keys.
 
-An entry is one int64: a key, with a grade in place of the low bits, which its slot stands for.
-Only forks, the boards where the search tries several moves, are kept for good. The three in four
-that merely lead to a fork pass through a small cache.
+An entry is one int64: a key, with a grade in place of the low bits, which its slot stands for. At
+the default memory limit, a look-up confuses two boards with a chance below 1e-11.
+
+The table has two parts. Every board passes through `recent`, a small cache in which a new board
+replaces an old one. A *fork*, a board where the pruned search tries several moves, is also kept in
+`forks`. The three boards in four that merely lead to a fork are quick to search again.
 
 Forks are forgotten all at once or not at all. So whatever a search would have stored for a board
-that it finds here is still here, and one that fits into a used table also fits into an empty one.
-That is why being past the limit does not depend on what was asked before.
+that it finds here is still here, and a search that fits into a used table also fits into an empty
+one. That is why being past the memory limit does not depend on what was asked before.
 """
 
 from typing import NamedTuple
@@ -15,82 +18,110 @@ import numpy as np
 from numpy.typing import NDArray
 
 from speedgaps_env._core.batch import Records
-from speedgaps_env._jit import Record, inline
+from speedgaps_env._jit import Record, clear, inline
 from speedgaps_env.errors import InputError
+from speedgaps_env.gaps import rules
 
 UNKNOWN = -1
+"""In place of a grade or a class: the table lacks the board, or its search is past the limit."""
 
-_GRADE = 2**11 - 1  # Thirteen ranks have 1,820 classes.
-_RECENT, _FIRST_SLOTS = 2**15, 2**14
-_USE = np.dtype((np.record, [("slots", "i8"), ("forks", "i8")]))
+_GRADE_BITS = 2**11 - 1  # Thirteen ranks have 1,820 classes.
+_RECENT_SLOTS = 2**15
+_FIRST_FORK_SLOTS = 2**14
+_USAGE = np.dtype((np.record, [("slots", "i8"), ("forks", "i8")]))
+
+# By card and place. Card 0 is no card, so its row serves for the shuffles left.
+_KEYS = np.random.PCG64(0).random_raw((64, 64)).view(np.int64)
+
+
+@inline
+def key_of(state: Record) -> int:
+    """The Zobrist key of a board and its shuffles left."""
+    key = _KEYS[0, state.shuffles]
+    for place in range(rules.ROWS * state.width):
+        card = state.board[place]
+        key ^= _KEYS[card, place] * (card != rules.GAP)
+    return key
+
+
+@inline
+def key_after(state: Record, key: int, card: int, place: int) -> int:
+    """The key that the board will have once `card` has moved to `place`."""
+    return key ^ _KEYS[card, state.place_of[card]] ^ _KEYS[card, place]
 
 
 class TranspositionTable(NamedTuple):
     recent: NDArray[np.int64]
     forks: NDArray[np.int64]  # The system provides its pages only as they come into use.
-    use: Records
+    usage: Records  # One record: how many of those slots are in use, and the forks in them.
 
 
 def new_table(limit: int) -> TranspositionTable:
     """An empty table whose forks take at most `limit` bytes."""
-    slots = 1 << (limit // 8).bit_length() - 1
-    use: Records = np.array([(min(_FIRST_SLOTS, slots), 0)], _USE)
+    slots = 2 ** ((limit // 8).bit_length() - 1)
     try:
-        return TranspositionTable(np.zeros(_RECENT, np.int64), np.zeros(slots, np.int64), use)
+        forks = np.zeros(slots, np.int64)
     except MemoryError:
         raise InputError(f"the system does not grant {limit:,} bytes: lower `memory`") from None
+    usage: Records = np.zeros(1, _USAGE)
+    usage["slots"] = min(_FIRST_FORK_SLOTS, slots)
+    return TranspositionTable(np.zeros(_RECENT_SLOTS, np.int64), forks, usage)
 
 
 @inline
 def probe_recent(table: TranspositionTable, key: int) -> int:
-    entry = table.recent[key & _RECENT - 1]
-    return entry & _GRADE if _matches(entry, key) else UNKNOWN
+    entry = table.recent[key & (_RECENT_SLOTS - 1)]
+    return entry & _GRADE_BITS if _matches(entry, key) else UNKNOWN
 
 
 @inline
 def store_recent(table: TranspositionTable, key: int, grade: int) -> None:
-    table.recent[key & _RECENT - 1] = key & ~_GRADE | grade
+    table.recent[key & (_RECENT_SLOTS - 1)] = _entry(key, grade)
 
 
 @inline
 def probe_fork(table: TranspositionTable, key: int) -> int:
-    entry = table.forks[_slot(table, key)]
-    return entry & _GRADE if entry else UNKNOWN
+    entry = table.forks[_fork_slot(table, key)]
+    return entry & _GRADE_BITS if entry else UNKNOWN
 
 
 @inline
 def store_fork(table: TranspositionTable, key: int, grade: int) -> bool:
     """Store a new fork, unless half the slots are taken. Returns whether it did."""
-    use: Record = table.use[0]
-    if 2 * use.forks >= use.slots:
+    usage: Record = table.usage[0]
+    if 2 * usage.forks >= usage.slots:
         return False
-    table.forks[_slot(table, key)] = key & ~_GRADE | grade
-    use.forks += 1
+    table.forks[_fork_slot(table, key)] = _entry(key, grade)
+    usage.forks += 1
     return True
 
 
 @inline
 def reset(table: TranspositionTable, grow: bool) -> None:
-    use: Record = table.use[0]
-    for slot in range(_RECENT):
-        table.recent[slot] = 0
-    for slot in range(use.slots):
-        table.forks[slot] = 0
-    use.forks = 0
+    """Forget every board. With `grow`, use four times the slots from now on, up to the limit."""
+    usage: Record = table.usage[0]
+    clear(table.recent)
+    clear(table.forks[: usage.slots])
+    usage.forks = 0
     if grow:
-        use.slots = min(4 * use.slots, len(table.forks))
+        usage.slots = min(4 * usage.slots, len(table.forks))
 
 
 @inline
-def _slot(table: TranspositionTable, key: int) -> int:
-    """Where `key` is, or else belongs."""
-    last = table.use[0].slots - 1
+def _fork_slot(table: TranspositionTable, key: int) -> int:
+    """Where `key` is, or else belongs, by linear probing."""
+    last = table.usage[0].slots - 1
     slot = key & last
     while table.forks[slot] and not _matches(table.forks[slot], key):
-        slot = slot + 1 & last
+        slot = (slot + 1) & last
     return slot
 
 
 @inline
+def _entry(key: int, grade: int) -> int:
+    return (key & ~_GRADE_BITS) | grade
+
+
+@inline
 def _matches(entry: int, key: int) -> bool:
-    return (entry ^ key) & ~_GRADE == 0
+    return (entry ^ key) & ~_GRADE_BITS == 0

@@ -12,11 +12,12 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 from numpy.typing import NDArray
 
-from speedgaps_agents.oracle.live import LiveValues
-from speedgaps_agents.oracle.oracle import Oracle
+from speedgaps_agents.oracle.oracle import Oracle, game_of
 from speedgaps_env._core.base_env import ForwardsSettings
 from speedgaps_env._core.batch import Records
+from speedgaps_env.env import SolitaireEnv
 from speedgaps_env.errors import InputError
+from speedgaps_env.vector import SolitaireVectorEnv
 
 KEY = "action_values"
 UNKNOWN_VALUE = -1.0
@@ -24,10 +25,47 @@ UNKNOWN_VALUE = -1.0
 Info = dict[str, Any]
 
 
+class LiveValues:
+    """The oracle's values of the boards that an env has in play, by that env's own actions.
+
+    It reads the boards themselves: a features observation, or a wrapper's, shows too little.
+    """
+
+    def __init__(self, env: Any, oracle: Oracle | None) -> None:
+        if oracle is not None and oracle.game != game_of(env):
+            raise InputError(f"this is the oracle of {oracle.game}, not of {game_of(env)}")
+        self.oracle = oracle or Oracle.for_env(env)
+        self._env = env.unwrapped
+        if isinstance(self._env, SolitaireEnv | SolitaireVectorEnv):
+            self.by_slot = self._env.has_slots
+        else:
+            self.by_slot = self._env.get_attr("has_slots")[0]
+
+    def states(self) -> Records:
+        """A `(boards,)` copy of the games as they stand."""
+        if isinstance(self._env, SolitaireVectorEnv):
+            return self._env.states.copy()
+        if isinstance(self._env, SolitaireEnv):
+            return np.array([self._env.state])
+        return np.array(self._env.get_attr("state"))
+
+    def of(self, states: Records) -> NDArray[np.float64]:
+        """As `Oracle.action_values`. On a features id a slot has the value of its move."""
+        values = self.oracle.values_of_states(states)
+        if self.by_slot:
+            _, _, moves = self.oracle.game.features.observe(states)
+            return np.take_along_axis(values, moves, axis=1)
+        return values
+
+
 class ActionValues(
     ForwardsSettings, gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.RecordConstructorArgs
 ):
-    """Adds `(num_actions,) float64`. On a features id, these are the slots' values.
+    """Adds `info["action_values"]`: each action's chance of winning under best play.
+
+    These are chances of winning whatever the env's `reward` is, so they are expected returns only
+    for the win reward, undiscounted. They are `(num_actions,) float64`, with -inf for an illegal
+    action and -1 for an unknown one. On a features id they are the values of the slots.
 
     Args:
         oracle: One to share among envs, or with another memory limit. It is no part of the spec.
@@ -50,9 +88,9 @@ class ActionValues(
 
 
 class VectorActionValues(ForwardsSettings, VectorWrapper):
-    """Adds `(num_envs, num_actions) float64`, for every board on every call.
+    """`ActionValues` for a vector env: `(num_envs, num_actions)` chances of winning on every call.
 
-    Under `SameStep`, `final_info` gets those of `final_obs`.
+    Under `SameStep`, `final_info` gets the values of `final_obs`.
     """
 
     def __init__(self, env: VectorEnv[Any, Any, Any], oracle: Oracle | None = None) -> None:
@@ -71,7 +109,8 @@ class VectorActionValues(ForwardsSettings, VectorWrapper):
         observations, rewards, terminated, truncated, info = self.env.step(actions, **only)
         info = self._added(info)
         if "final_info" in info:
-            ended, values = info["_final_info"], np.zeros_like(info[KEY])
+            ended = info["_final_info"]
+            values = np.zeros_like(info[KEY])
             values[ended] = _values(self._live, self._final_states(info, before, actions))
             info["final_info"] = info["final_info"] | {KEY: values, f"_{KEY}": ended.copy()}
         return observations, rewards, terminated, truncated, info
@@ -81,9 +120,12 @@ class VectorActionValues(ForwardsSettings, VectorWrapper):
         return info | {KEY: _values(self._live, self._live.states()), f"_{KEY}": present}
 
     def _final_states(self, info: Info, before: Records | None, actions: Any) -> Records:
-        """The boards that the env has just replaced. Features show too little, so those are
-        played again from where they stood `before`."""
-        game, ended = self.oracle.game, info["_final_info"]
+        """The boards that the env has just replaced.
+
+        Features show too little, so on a features id the step is played again from `before`.
+        """
+        game = self.oracle.game
+        ended = info["_final_info"]
         shown = np.stack(info["final_obs"][ended])
         if before is None:
             with contextlib.suppress(InputError):

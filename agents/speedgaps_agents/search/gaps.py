@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from speedgaps_agents.agent import BuiltInAgent, Masks, Numbers
 from speedgaps_agents.oracle.pruning import gaps_to_try, narrow
-from speedgaps_agents.oracle.zobrist import key_after, key_of
+from speedgaps_agents.oracle.transpositions import key_after, key_of
 from speedgaps_env._core import rng
 from speedgaps_env._core.batch import Records
 from speedgaps_env._jit import Record, clear, inline, kernel

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from speedgaps_agents.oracle import journal, store
+from speedgaps_agents.oracle import Oracle, building, store
 from speedgaps_agents.oracle.classes import class_lengths
-from speedgaps_agents.oracle.table import Table
+from speedgaps_agents.oracle.value_table import Table
 from speedgaps_agents.task import Task
 from speedgaps_env import ActionSampler
 from speedgaps_env._core.state import FIRST_TRAINING_DEAL
@@ -29,7 +29,7 @@ WON = BLOCKED.replace("5C 4C", "4C 5C")
 @pytest.fixture
 def cache(tmp_path, monkeypatch):
     """An empty cache folder for tables. The compiled kernels stay where they are."""
-    for module in store, journal:
+    for module in store, building:
         monkeypatch.setattr(module, "cache_folder", lambda: tmp_path / "cache")
     return tmp_path / "cache"
 
@@ -47,7 +47,12 @@ def positions(game, count, steps=0, observation="cards"):
 
 
 def table_of(game, means):
-    return Table(game, means, np.zeros_like(means), np.zeros(means.shape, int), 0, 0.0)
+    errors, samples = np.zeros_like(means), np.zeros(means.shape, int)
+    return Table(game, means, errors, samples, 0, 0.0, biases=np.zeros(len(means)))
+
+
+def oracle_of(table, **memory):
+    return Oracle(table.game, table=table, **memory)
 
 
 def random_table(game, seed=0):

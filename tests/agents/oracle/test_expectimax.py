@@ -6,12 +6,11 @@ from itertools import permutations
 import numpy as np
 import pytest
 
-from speedgaps_agents.oracle import Oracle
 from speedgaps_agents.oracle.building import build_table
 from speedgaps_agents.oracle.classes import class_lengths
 from speedgaps_agents.workers import Workers
 from speedgaps_env.gaps.env import Gaps
-from tests.agents.oracle.support import positions, table_of
+from tests.agents.oracle.support import oracle_of, positions, table_of
 
 ACES, WIDTH, SHUFFLES = (1, 4, 7, 10), 4, 2
 WON = (3, 3, 3, 3)
@@ -76,7 +75,7 @@ def exact_means(gaps, most_loose):
 @VARIANTS
 def test_with_an_exact_table_every_value_is_exact(gaps, most_loose):
     game = Gaps(3, "column", SHUFFLES, gaps)
-    oracle = Oracle(table_of(game, np.nan_to_num(exact_means(gaps, most_loose))))
+    oracle = oracle_of(table_of(game, np.nan_to_num(exact_means(gaps, most_loose))))
     observations = np.concatenate([positions(game, 300, steps)[0] for steps in (0, 3, 7)])
     observations[:, -1] = np.arange(len(observations)) % (SHUFFLES + 1)
     between = 0

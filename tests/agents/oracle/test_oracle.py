@@ -9,11 +9,11 @@ import pytest
 
 from speedgaps_agents import make_agent
 from speedgaps_agents.oracle import Oracle, OracleAgent, has_oracle
-from speedgaps_agents.oracle.table import Z95
+from speedgaps_agents.oracle.value_table import Z95
 from speedgaps_agents.task import Task
 from speedgaps_env import InputError
 from speedgaps_env.gaps.env import Gaps
-from tests.agents.oracle.support import BLOCKED, ORDER_MATTERS, WON, positions
+from tests.agents.oracle.support import BLOCKED, ORDER_MATTERS, WON, oracle_of, positions
 
 
 @pytest.fixture(scope="module")
@@ -67,7 +67,7 @@ def test_what_is_no_observation_is_refused(oracle, observations):
 def test_threads_may_share_an_oracle(oracle):
     observations, _ = positions(oracle.game, 2000)
     with ThreadPoolExecutor(4) as pool:
-        parts = list(pool.map(Oracle(oracle.table).action_values, np.split(observations, 4)))
+        parts = list(pool.map(oracle_of(oracle.table).action_values, np.split(observations, 4)))
     assert (np.concatenate(parts) == oracle.action_values(observations)).all()
 
 
@@ -121,7 +121,7 @@ def test_an_agent_wins_the_optimum_less_its_regret(name, shuffles):
 
 def test_the_agent_plays_legally_where_values_are_unknown(oracle):
     observations, masks = positions(oracle.game, 300)
-    actions = OracleAgent(Oracle(oracle.table, memory=64))(observations, masks)
+    actions = OracleAgent(oracle_of(oracle.table, memory=64))(observations, masks)
     assert masks[np.arange(300), actions].all()
 
 

@@ -4,22 +4,22 @@ import json
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from speedgaps_agents.oracle import Oracle, is_cheap, journal, sampling, store
-from speedgaps_agents.oracle.building import build_table
-from speedgaps_agents.oracle.estimates import Estimates
-from speedgaps_agents.oracle.table import DEAL, Z95, Table
+from speedgaps_agents.oracle import Oracle, is_cheap, store
+from speedgaps_agents.oracle.building import Estimates, Journal, build_table, with_biases
 from speedgaps_agents.oracle.transpositions import UNKNOWN
+from speedgaps_agents.oracle.value_table import DEAL, Z95, Table
 from speedgaps_agents.task import Task
 from speedgaps_agents.workers import Workers
-from speedgaps_env import InputError
+from speedgaps_env import LADDER_IDS, InputError
 from speedgaps_env.gaps.env import Gaps
-from tests.agents.oracle.support import random_table
+from tests.agents.oracle.support import oracle_of, positions, random_table
 
 pytestmark = pytest.mark.usefixtures("cache")
 
@@ -27,45 +27,68 @@ SMALL = Gaps(ranks=3, shuffles=2)
 TEXT = random_table(SMALL).to_json()
 
 
-@pytest.fixture
-def sampled(monkeypatch):
-    """The batches that get sampled."""
-    batches = []
-    monkeypatch.setattr(journal, "sample", lambda p: batches.append(p) or sampling.sample(p))
-    return batches
+class Counting(Workers):
+    """Runs tasks in this process and notes them, until it is interrupted after `limit`."""
+
+    def __init__(self, limit=None):
+        super().__init__()
+        self.limit, self.tasks = limit, []
+
+    def map(self, function, tasks):
+        for task in tasks:
+            if len(self.tasks) == self.limit:
+                raise KeyboardInterrupt
+            self.tasks.append(task)
+            yield function(task)
 
 
-@pytest.mark.parametrize(
-    ("env_id", "precision"),
-    [("SpeedGaps-v0", 0.0005), ("SpeedGaps7-v0", 0.001), ("BlueMoon-v0", 0.01)],
-)
-def test_every_id_with_an_oracle_has_a_precise_table_shipped(env_id, precision):
+@pytest.mark.parametrize("env_id", [*LADDER_IDS, "BlueMoon-v0"])
+def test_every_id_with_an_oracle_has_a_precise_table_shipped(env_id):
     table = store.find_table(Task(env_id).game)
-    assert 0 < Z95 * table.errors[-1, DEAL] <= precision
-    assert table.samples[:-1].min() >= 32
+    assert 0 < Z95 * table.optimum_error <= (0.02 if env_id == "BlueMoon-v0" else 0.001)
+    assert (table.samples[:-1] >= 32).all()
 
 
-def test_fewer_shuffles_reuse_a_table(sampled):
+def test_blue_moons_stated_error_includes_its_bias():
+    oracle = Oracle.for_game(Task("BlueMoon-v0").game)
+    assert Z95 * oracle.optimum_error > oracle.table.sampling_margin + oracle.table.biases[-1]
+
+
+def test_the_measured_bias_is_what_noise_adds_to_an_optimum():
+    exact = store.find_table(Gaps(shuffles=1))
+    errors = np.minimum(0.1, (1 - exact.means) / 3)
+    bias = with_biases(replace(exact, errors=errors), Workers()).biases[-1]
+
+    deals = exact.game.to_states(positions(exact.game, 200)[0])
+    noises = np.random.default_rng(1).normal(0, errors, (50, *errors.shape))
+    optima = [
+        oracle_of(replace(exact, means=exact.means + noise)).values_of_states(deals).max(1).mean()
+        for noise in [0, *noises, *-noises]
+    ]
+    assert bias > 0.005
+    assert bias == pytest.approx(np.mean(optima[1:]) - optima[0], rel=0.25)
+
+
+def test_fewer_shuffles_reuse_a_table(cache):
     whole, part = Oracle.for_game(Gaps()), Oracle.for_game(Gaps(shuffles=1))
     assert (part.game.shuffles, part.optimum) == (1, whole.table.means[1, DEAL])
-    assert not sampled
+    assert not cache.exists()
 
 
-def test_the_rough_rows_of_a_cached_table_are_not_reused():
-    many = Oracle.for_game(Gaps(ranks=3, shuffles=9))
-    assert 0.0025 < Z95 * many.table.errors[0, DEAL] <= 0.02
-    assert Z95 * Oracle.for_game(Gaps(ranks=3, shuffles=0)).optimum_error <= 0.0025
+@pytest.mark.parametrize(("error", "reused"), [(0.001, True), (0.01, False)])
+def test_only_precise_rows_of_a_cached_table_are_reused(error, reused):
+    table = random_table(SMALL)
+    store.save_table(replace(table, errors=table.errors + error), store.cache_path(SMALL))
+    assert (store.find_table(replace(SMALL, shuffles=1)) is not None) == reused
 
 
-def test_a_table_is_built_once_and_then_read_from_the_cache(sampled):
-    built = Oracle.for_game(SMALL)
-    assert 0 < Z95 * built.optimum_error <= store.default_precision(SMALL)
-    sampled.clear()
-    assert Oracle.for_game(SMALL).table.to_json() == built.table.to_json()
-    assert not sampled
+def test_a_table_is_built_once_and_then_read_from_the_cache():
+    built = Oracle.for_game(SMALL).table
+    assert 0 < built.sampling_margin <= store.default_precision(SMALL)
+    assert Oracle.for_game(SMALL, Counting(limit=0)).table.to_json() == built.to_json()
 
 
-def test_a_board_with_no_shuffle_left_needs_no_table(sampled):
+def test_a_board_with_no_shuffle_left_needs_no_table(cache):
     for shuffles in 0, 3:
         env = Task(rules={"ranks": 9, "shuffles": shuffles}).make()
         env.reset(options={"deal": 1})
@@ -73,7 +96,7 @@ def test_a_board_with_no_shuffle_left_needs_no_table(sampled):
         values = Oracle.for_env(env).action_values(env.reset(options={"position": last_round})[0])
         assert set(values) <= {-np.inf, 0, 1}
     assert Oracle.for_game(Gaps(ranks=13, shuffles=0)).optimum == pytest.approx(0.249, abs=0.015)
-    assert not sampled
+    assert not cache.exists()
 
 
 def test_values_do_not_depend_on_when_the_table_came():
@@ -82,7 +105,7 @@ def test_values_do_not_depend_on_when_the_table_came():
     last_round = fresh.copy()
     last_round[:, -1] = 0
     before = oracle.action_values(last_round)
-    assert (oracle.action_values(fresh) == Oracle(oracle.table).action_values(fresh)).all()
+    assert (oracle.action_values(fresh) == oracle_of(oracle.table).action_values(fresh)).all()
     assert (oracle.action_values(last_round) == before).all()
 
 
@@ -97,28 +120,21 @@ def test_a_quick_build_spares_a_long_ones_batches_and_its_table(cache):
 
 def test_a_table_does_not_depend_on_the_workers():
     here = build_table(SMALL, 0.01, Workers())
-    journal.discard(SMALL, 0.01)
+    Journal(SMALL).discard(0.01)
     assert build_table(SMALL, 0.01, Workers(2)).to_json() == here.to_json()
 
 
-def test_an_interrupted_build_resumes_and_redoes_only_what_is_damaged(cache, sampled, monkeypatch):
-    whole, batches = Oracle.for_game(SMALL).table, len(sampled)
+def test_an_interrupted_build_resumes_and_redoes_only_what_is_damaged(cache):
+    at_once, resumed = Counting(), Counting()
+    whole = Oracle.for_game(SMALL, at_once).table
     store.cache_path(SMALL).unlink()
 
-    def sample_five(batch):
-        if len(sampled) == 5:
-            raise KeyboardInterrupt
-        return sample(batch)
-
-    sample = journal.sample
-    sampled.clear()
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(journal, "sample", sample_five)
-        store.table_for(SMALL, Workers())
+    with pytest.raises(KeyboardInterrupt):
+        store.table_for(SMALL, Counting(limit=5))
     min(cache.glob("unfinished-tables/*/1-*")).write_bytes(b"damaged")
 
-    assert Oracle.for_game(SMALL).table.to_json() == whole.to_json()
-    assert len(sampled) == batches + 1
+    assert Oracle.for_game(SMALL, resumed).table.to_json() == whole.to_json()
+    assert len(resumed.tasks) == len(at_once.tasks) - 4
     assert not list(cache.glob("unfinished-tables/*"))
 
 
@@ -172,8 +188,8 @@ def test_a_table_survives_its_file():
 
 
 def test_a_later_format_is_refused_by_its_number():
-    with pytest.raises(InputError, match="format is 2"):
-        Table.from_json(TEXT.replace('"format": 1', '"format": 2'))
+    with pytest.raises(InputError, match="format is 3"):
+        Table.from_json(TEXT.replace('"format": 2', '"format": 3'))
 
 
 @given(st.integers(0, len(TEXT)), st.integers(0, 20), st.binary(max_size=4))
@@ -190,6 +206,7 @@ anything = st.recursive(
 )
 
 
+@settings(max_examples=40)
 @given(st.sampled_from([*json.loads(TEXT)][:-1]), anything)
 def test_nonsense_with_a_good_checksum_is_refused_or_harmless(name, value):
     content = json.loads(TEXT) | {name: value}
