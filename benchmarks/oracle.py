@@ -1,6 +1,6 @@
 """The figures of docs/oracle.md. Times are processor time, with the kernels already compiled.
 
-python benchmarks/oracle.py winnable | pruning | games
+python benchmarks/oracle.py winnable | pruning | games | shortfall
 """
 
 import time
@@ -8,14 +8,15 @@ import time
 import numpy as np
 import tyro
 
-from speedgaps_agents import make_agent
+from speedgaps_agents import Oracle, make_agent
 from speedgaps_agents.evaluation.rollout import Match, play
-from speedgaps_agents.oracle.classes import class_lengths
+from speedgaps_agents.oracle.classes import class_lengths, shuffled
 from speedgaps_agents.oracle.depth_first import Numbers, Search
 from speedgaps_agents.oracle.transpositions import UNKNOWN
-from speedgaps_agents.oracle.value_table import Z95
+from speedgaps_agents.oracle.value_table import DEAL, Z95, of_blocked_boards
 from speedgaps_agents.task import Task
 from speedgaps_agents.workers import Workers
+from speedgaps_env._core.state import FIRST_TRAINING_DEAL, LAST_DEAL
 
 BLAKE_AND_GENT = 0.24902
 BATCH = 1000
@@ -53,6 +54,30 @@ def games(games: int = 10_000, env: str = "SpeedGaps-v0", agent: str = "oracle")
     print(f"won: {_share(won)}, in {seconds:.2f} s ({1000 * seconds / games:.3g} ms a game)")
 
 
+def shortfall(env: str = "BlueMoon-v0", deals: int = 600, samples: int = 20_000) -> None:
+    """How much less than its optimum the oracle wins, on shuffles that its table has not seen.
+
+    At each shuffle of best play, the table's entry is compared with what new samples reach.
+    """
+    table = Oracle.for_game(Task(env).game).table
+    game = table.game
+    values = of_blocked_boards(table.means, won=1)
+    rng = np.random.default_rng(0)
+    classes = np.full(deals, DEAL)
+    still_playing, total, variance = 1.0, 0.0, 0.0
+    for shuffles in range(game.shuffles, -1, -1):
+        states = shuffled(game, classes, rng.integers(FIRST_TRAINING_DEAL, LAST_DEAL, len(classes)))
+        reached = Search(game.ranks, values[shuffles][None]).best_classes(states)
+        if shuffles < game.shuffles:
+            excess = still_playing * (table.means[shuffles, classes] - values[shuffles, reached])
+            total += excess.mean()
+            variance += excess.var() / len(excess)
+        blocked = reached[reached != values.shape[1] - 1]
+        still_playing *= len(blocked) / len(reached)
+        classes = rng.choice(blocked, samples)
+    print(f"the oracle wins {total:.2%} ± {Z95 * variance**0.5:.2%} less than {table.optimum:.2%}")
+
+
 def _batches(count: int) -> list[range]:
     return [range(count)[start : start + BATCH] for start in range(0, count, BATCH)]
 
@@ -72,4 +97,5 @@ def _share(flags: np.ndarray) -> str:
 
 
 if __name__ == "__main__":
-    tyro.extras.subcommand_cli_from_dict({"winnable": winnable, "pruning": pruning, "games": games})
+    commands = winnable, pruning, games, shortfall
+    tyro.extras.subcommand_cli_from_dict({command.__name__: command for command in commands})

@@ -18,7 +18,7 @@ for env_id in ENV_IDS:
 
     envs = VectorMaskInObservation(gymnasium.make_vec(env_id, 2, autoreset_mode="SameStep"))
     assert envs.autoreset_mode is AutoresetMode.SAME_STEP
-    (board, _), (boards, _) = env.reset(seed=0), envs.reset(seed=0)
+    (board, _), (boards, _) = env.reset(seed=0), envs.reset(seed=[0, 1])
     sampler, over = ActionSampler(0), False
     while not over:
         assert np.array_equal(board, boards["observation"][0])

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from speedgaps_agents.agent import BuiltInAgent, Masks, Numbers
-from speedgaps_env._jit import Record, inline, kernel
+from speedgaps_env._core.batch import Records
+from speedgaps_env._jit import Record, inline, kernel, lowest_bit
 from speedgaps_env.cards import NO_CARD
 from speedgaps_env.gaps import encoding, rules
 from speedgaps_env.gaps.env import Gaps
@@ -21,27 +22,48 @@ class GapsGreedy(BuiltInAgent):
     def choose(self, observations: NDArray[np.int8], masks: Masks) -> Numbers:
         states = self.game.to_states_unchecked(observations)
         actions = masks.argmax(axis=1)  # Stands where no card may move.
-        _choose_all(states, masks & self.game.masks_unchecked(states), actions)
+        _choose_all(states, masks, actions)
         return actions
 
 
+@kernel
+def _choose_all(states: Records, masks: Masks, out: Numbers) -> None:
+    for i in range(len(states)):
+        state: Record = states[i]
+        best = 0
+        for gap in range(rules.GAPS):
+            place = state.gap_places[gap]
+            cards = _cards_taken(state, gap)
+            while cards:
+                card = lowest_bit(cards)
+                cards &= cards - 1
+                action = encoding.action_of(state, card, gap)
+                if not masks[i, action]:
+                    continue
+                preference = _preference(state, card, place)
+                if preference > best or (preference == best and action < out[i]):
+                    best = preference
+                    out[i] = action
+
+
 @inline
-def _preference(state: Record, action: int) -> int:
-    card, gap = encoding.card_and_gap(state, action)
-    place = state.gap_places[gap]
+def _cards_taken(state: Record, gap: int) -> int:
+    """The set of cards that gap number `gap` takes: one card, or in the left column some twos."""
+    if state.gap_takes[gap] != NO_CARD:
+        return 1 << state.gap_takes[gap]
+    cards = 0
+    if rules.in_left_column(state, state.gap_places[gap]):
+        for suit in range(rules.SUITS):
+            two = rules.two_of(state, suit)
+            cards |= rules.may_start_a_row(state, two) << two
+    return cards
+
+
+@inline
+def _preference(state: Record, card: int, place: int) -> int:
     extends = (rules.sequences(state) << 1 | state.left_column) >> place & 1
     origin = rules.slide(state, card, place)
     opens = rules.in_left_column(state, origin) or rules.wanted(state, origin) != NO_CARD
     rules.slide(state, card, origin)
-    return 1000 * extends + 100 * opens + state.ranks - (card - 1) % state.ranks
-
-
-@kernel
-def _choose_all(
-    states: NDArray[np.record], masks: NDArray[np.bool_], out: NDArray[np.int64]
-) -> None:
-    for i in range(len(states)):
-        best = 0
-        for action in range(encoding.shuffle_action(states[i])):
-            if masks[i, action] and _preference(states[i], action) > best:
-                out[i], best = action, _preference(states[i], action)
+    lowness = state.ranks - (card - 1) % state.ranks
+    return 1000 * extends + 100 * opens + lowness

@@ -299,7 +299,8 @@ def with_biases(table: Table, workers: Workers) -> Table:
     """`table`, with the bias of each optimum measured by the parametric bootstrap.
 
     The best of several noisy entries is too high on average. How much too high shows when the same
-    noise is added once more: the best line of each board then gains that much again.
+    noise is added once more: the best line of each board then gains that much again. The figure
+    errs on the high side, because a build gives more samples to the entries that look best.
     """
     gains = []
     measure = functools.partial(_gains_from_noise, table)

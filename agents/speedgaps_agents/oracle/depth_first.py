@@ -10,7 +10,7 @@ recent boards. It visits more boards, but each in a third of the time. In a smal
 quicker one for the boards of a whole game, because these all lie in the first board's graph.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +21,7 @@ from speedgaps_agents.oracle.pruning import live_gaps, live_gaps_after, stubborn
 from speedgaps_agents.oracle.transpositions import UNKNOWN, TranspositionTable, key_after, key_of
 from speedgaps_env._core.batch import Records
 from speedgaps_env._core.threads import ForkSafeLock
-from speedgaps_env._jit import Record, inline, kernel, lowest_bit
+from speedgaps_env._jit import Record, count_bits, inline, kernel, lowest_bit
 from speedgaps_env.cards import NO_CARD
 from speedgaps_env.gaps import rules
 
@@ -78,10 +78,13 @@ class Search:
     ) -> None:
         placed = np.broadcast_to(class_lengths(ranks).sum(axis=1), values.shape)
         classes = np.lexsort((placed, values))
+        recent_slots = transpositions.RECENT_SLOTS
+        if not prune:  # A board that is forgotten is searched again, so all of a deal's must fit.
+            recent_slots = min(max(recent_slots, 8 * 4**ranks), MEMORY // 8)
         self._space = _Workspace(
             classes=classes,
             grades=np.argsort(classes),
-            table=transpositions.new_table(memory),
+            table=transpositions.new_table(memory, recent_slots),
             board=np.zeros(1, rules.STATE),
             frames=np.zeros(_LONGEST_LINE + 1, _FRAME),
             visited=np.zeros(1, np.int64),
@@ -173,6 +176,7 @@ def _best_grade(state: Record, key: int, space: _Workspace) -> int:
     """The best grade within reach, or `UNKNOWN` if the table fills. The cards are put back.
 
     The current board's frame is held in local variables, and `space.frames` has those above it.
+    Indices are unsigned because Numba then spares them its test for a negative index.
     """
     table = space.table
     win = space.grades.shape[1] - 1
@@ -181,9 +185,9 @@ def _best_grade(state: Record, key: int, space: _Workspace) -> int:
     untried, best, is_fork = _enter(state, key, live, space)
     while True:
         while untried and best != win:
-            place = np.uint8(lowest_bit(untried))
+            place: Any = np.uint8(lowest_bit(untried))
             untried &= untried - 1
-            card = np.uint8(state.board[np.uint8(place - 1)] + 1)
+            card: Any = np.uint8(state.board[np.uint8(place - 1)] + 1)  # The gap is live.
             next_key = key_after(state, key, card, place)
             grade = transpositions.probe_recent(table, next_key)
             if grade != UNKNOWN:
@@ -230,7 +234,7 @@ def _enter(state: Record, key: int, live: int, space: _Workspace) -> tuple[int, 
     if not space.prune:
         return live, UNKNOWN, False
     gaps = stubborn_gaps(state, live)
-    if gaps & (gaps - 1) == 0:
+    if count_bits(gaps) == 1:
         return gaps, UNKNOWN, False
     grade = transpositions.probe_fork(space.table, key)
     if grade != UNKNOWN:

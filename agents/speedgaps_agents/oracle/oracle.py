@@ -23,7 +23,7 @@ from speedgaps_env.gaps.env import Gaps
 
 # Along a game, the plain search is quicker up to this many ranks, and needs this many bytes.
 _PLAIN_RANKS = 7
-_PLAIN_MEMORY = 2**18
+_PLAIN_MEMORY = 2**20
 
 
 class Oracle:
@@ -79,7 +79,7 @@ class Oracle:
 
     @property
     def optimum_error(self) -> float:
-        """The standard error of `optimum`, widened by its measured bias: a root mean square."""
+        """The standard error of `optimum`, raised so that its 95% interval grows by its bias."""
         return self.table.optimum_error
 
     def action_values(self, observations: ArrayLike) -> Floats:

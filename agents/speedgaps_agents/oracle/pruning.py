@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from speedgaps_env._core.batch import Records
-from speedgaps_env._jit import Record, inline, kernel, lowest_bit
+from speedgaps_env._jit import Record, count_bits, inline, kernel, lowest_bit
 from speedgaps_env.cards import NO_CARD
 from speedgaps_env.gaps import encoding, rules
 
@@ -40,14 +40,15 @@ def gaps_to_try(state: Record) -> int:
     A two may go to any row that lacks one, so until all have theirs, no move is put off.
     """
     if state.left_column & ~state.links:
-        return live_gaps(state) | state.gaps & state.left_column
+        return live_gaps(state) | (state.gaps & state.left_column)
     return stubborn_gaps(state, live_gaps(state))
 
 
 @inline
 def live_gaps(state: Record) -> int:
     """The places of the gaps that take a card."""
-    live, gaps = 0, state.gaps
+    live = 0
+    gaps = state.gaps
     for _ in range(rules.GAPS):
         place = lowest_bit(gaps)
         gaps &= gaps - 1
@@ -59,20 +60,21 @@ def live_gaps(state: Record) -> int:
 def live_gaps_after(state: Record, live: int, card: int, origin: int, place: int) -> int:
     """`live_gaps`, from those before `card` slid from `origin` to `place`. Aces have a column."""
     followed = _FOLLOWED[state.ranks]
-    live &= ~(1 << place | 2 << origin)
+    live &= ~(1 << place | 1 << (origin + 1))
     live |= (followed >> state.board[np.uint8(origin - 1)] & 1) << origin
-    live |= (followed >> card & 1) << place + 1 & state.gaps
+    live |= ((followed >> card & 1) << (place + 1)) & state.gaps
     return live
 
 
 @inline
 def stubborn_gaps(state: Record, live: int) -> int:
     """A stubborn part of the `live` gaps: drop one after another, while some are left."""
-    kept, untried = live, live
-    holes, movers = state.gaps & ~live, 0
+    kept = untried = live
+    holes = state.gaps & ~live
+    movers = 0  # The cards that may move without a kept gap.
     needed = 0  # The cards of the gaps that cannot be dropped.
-    while untried and kept & kept - 1:
-        gap = untried & -untried
+    while untried and count_bits(kept) > 1:
+        gap = 1 << lowest_bit(untried)
         rest, more_holes, more_movers = _drop(state, gap, kept, holes, movers, needed)
         if rest:
             kept, holes, movers = rest, more_holes, more_movers
@@ -91,7 +93,8 @@ def _drop(
     Returns the gaps still kept, the holes, and the cards that may move. If a `needed` card is
     disturbed, an earlier call has shown that no gap will be left.
     """
-    kept, opening = kept & ~gap, gap
+    kept &= ~gap
+    opening = gap  # The holes whose effects are still to be followed.
     cards = _cards_for(state, kept)
     while opening and kept:
         hole = lowest_bit(opening)
@@ -104,7 +107,9 @@ def _drop(
             return 0, holes, movers
         if disturbed:
             dropped = _places(state, disturbed >> 1) << 1  # A card's gap follows its predecessor.
-            cards, kept, opening = cards & ~disturbed, kept & ~dropped, opening | dropped
+            cards &= ~disturbed
+            kept &= ~dropped
+            opening |= dropped
         opening |= _places(state, new)
     return kept, holes, movers
 
@@ -113,22 +118,24 @@ def _drop(
 def _arrivals(state: Record, holes: int, hole: int) -> int:
     """The cards that may move into the run of adjacent holes that `hole` is in."""
     place = hole
-    while holes >> place - 1 & 1:
+    while holes >> (place - 1) & 1:
         place -= 1
-    arrivals, may_lie_left = 0, 1 << state.board[place - 1]
+    arrivals = 0
+    may_lie_left = 1 << state.board[np.uint8(place - 1)]
     while holes >> place & 1:
         may_come = (may_lie_left & _FOLLOWED[state.ranks]) << 1
         arrivals |= may_come
-        may_lie_left = may_come | 1 << state.board[place]
+        may_lie_left = may_come | 1 << state.board[np.uint8(place)]
         place += 1
     return arrivals
 
 
 @inline
 def _cards_for(state: Record, gaps: int) -> int:
+    """The cards that some live gaps take."""
     cards = 0
     while gaps:
-        cards |= 1 << rules.wanted(state, lowest_bit(gaps))
+        cards |= 2 << state.board[np.uint8(lowest_bit(gaps) - 1)]  # The left neighbour's successor.
         gaps &= gaps - 1
     return cards
 

@@ -26,7 +26,7 @@ UNKNOWN = -1
 """In place of a grade or a class: the table lacks the board, or its search is past the limit."""
 
 _GRADE_BITS = 2**11 - 1  # Thirteen ranks have 1,820 classes.
-_RECENT_SLOTS = 2**15
+RECENT_SLOTS = 2**15
 _FIRST_FORK_SLOTS = 2**14
 _USAGE = np.dtype((np.record, [("slots", "i8"), ("forks", "i8")]))
 
@@ -56,8 +56,8 @@ class TranspositionTable(NamedTuple):
     usage: Records  # One record: how many of those slots are in use, and the forks in them.
 
 
-def new_table(limit: int) -> TranspositionTable:
-    """An empty table whose forks take at most `limit` bytes."""
+def new_table(limit: int, recent_slots: int) -> TranspositionTable:
+    """An empty table whose forks take at most `limit` bytes. `recent_slots` is a power of 2."""
     slots = 2 ** ((limit // 8).bit_length() - 1)
     try:
         forks = np.zeros(slots, np.int64)
@@ -65,18 +65,18 @@ def new_table(limit: int) -> TranspositionTable:
         raise InputError(f"the system does not grant {limit:,} bytes: lower `memory`") from None
     usage: Records = np.zeros(1, _USAGE)
     usage["slots"] = min(_FIRST_FORK_SLOTS, slots)
-    return TranspositionTable(np.zeros(_RECENT_SLOTS, np.int64), forks, usage)
+    return TranspositionTable(np.zeros(recent_slots, np.int64), forks, usage)
 
 
 @inline
 def probe_recent(table: TranspositionTable, key: int) -> int:
-    entry = table.recent[key & (_RECENT_SLOTS - 1)]
+    entry = table.recent[key & (len(table.recent) - 1)]
     return entry & _GRADE_BITS if _matches(entry, key) else UNKNOWN
 
 
 @inline
 def store_recent(table: TranspositionTable, key: int, grade: int) -> None:
-    table.recent[key & (_RECENT_SLOTS - 1)] = _entry(key, grade)
+    table.recent[key & (len(table.recent) - 1)] = _entry(key, grade)
 
 
 @inline

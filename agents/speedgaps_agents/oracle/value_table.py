@@ -1,7 +1,6 @@
 """The oracle's sampled half: the chance of winning from a shuffle, and that table's file."""
 
 import json
-import math
 import zlib
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Self
@@ -80,9 +79,9 @@ class Table:
 
     @property
     def optimum_error(self) -> float:
-        """The root mean square error of `optimum`, from its standard error and its bias."""
+        """The standard error of `optimum`, raised so that its 95% interval grows by the bias."""
         assert self.biases is not None
-        return math.hypot(self.errors[-1, DEAL], self.biases[-1])
+        return (self.sampling_margin + float(self.biases[-1])) / Z95
 
     @property
     def sampling_margin(self) -> float:

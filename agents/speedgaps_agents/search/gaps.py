@@ -22,10 +22,19 @@ __all__ = ["GapsSearch"]
 # A board's priority is its cards in sequence, then one of this many tie-breaks. Also counting live
 # gaps, or runs elsewhere in a row, won no more games.
 _TIE_BREAKS = 4
-_FIRST_WIDTH, _WIDENING = 8, 16
+_FIRST_WIDTH = 8
+_WIDENING = 16
 _NODE = np.dtype((np.record, [("key", "i8"), ("first_action", "i4"), ("priority", "i4")]))
 _PROGRESS = np.dtype(
-    (np.record, [("nodes_left", "i8"), ("action", "i8"), ("value", "f8"), ("count", "i8")])
+    (
+        np.record,
+        [
+            ("nodes_left", "i8"),
+            ("value", "f8"),  # Of the best blocked board so far.
+            ("action", "i8"),  # The first move towards that board.
+            ("count", "i8"),  # The boards at the next depth so far.
+        ],
+    )
 )
 _WIN = np.inf
 
@@ -41,6 +50,9 @@ class _Beam(NamedTuple):
 @dataclass(frozen=True)
 class GapsSearch(BuiltInAgent):
     """Heads for a win, or else for the blocked board that is best to shuffle, of those it finds.
+
+    For each choice it runs ever wider beam searches over the stubborn moves (see `oracle.pruning`),
+    and ranks boards by their cards in sequence. It keeps nothing from one move to the next.
 
     Args:
         game: The rules.
@@ -83,8 +95,11 @@ class GapsSearch(BuiltInAgent):
 def _choose(root: Record, beam: _Beam, seed: np.uint64, nodes: int, fallback: int) -> int:
     """Search with ever wider beams, so that an easy win costs little."""
     progress: Record = beam.progress[0]
-    progress.nodes_left, progress.action, progress.value = nodes, fallback, -_WIN
-    width, widest = min(_FIRST_WIDTH, 1 + nodes // 1000), beam.states.shape[1] // rules.GAPS
+    progress.nodes_left = nodes
+    progress.action = fallback
+    progress.value = -np.inf
+    width = min(_FIRST_WIDTH, 1 + nodes // 1000)
+    widest = beam.states.shape[1] // rules.GAPS
     while True:
         before = progress.nodes_left
         complete = _beam_search(root, beam, rng.stream(seed, rng.CHOICE), width)
@@ -101,8 +116,13 @@ def _beam_search(root: Record, beam: _Beam, tie_key: np.uint64, width: int) -> b
     progress: Record = beam.progress[0]
     beam.states[0, 0] = root
     node: Record = beam.nodes[0, 0]
-    node.key, node.first_action, node.priority = key_of(root), -1, 0
-    side, count, least, ties, complete = 0, 1, 0, 1, True
+    node.key = key_of(root)
+    node.first_action = -1
+    node.priority = 0
+    side = 0  # The half of the beam's arrays that holds this depth.
+    count = 1
+    least, ties = 0, 1  # As `_threshold` gives them.
+    complete = True
     while count and progress.value < _WIN:
         seen = beam.seen[: 8 * rules.GAPS * min(count, width)]
         clear(seen)
@@ -110,10 +130,12 @@ def _beam_search(root: Record, beam: _Beam, tie_key: np.uint64, width: int) -> b
         progress.count = 0
         for i in range(count):
             priority = beam.nodes[side, i].priority
-            ties -= priority == least
+            if priority == least:
+                ties -= 1
             if priority > least or (priority == least and ties >= 0):
                 _expand(beam, side, i, seen, tie_key)
-        side, count = 1 - side, progress.count
+        side = 1 - side
+        count = progress.count
         least, ties = _threshold(beam.histogram, width)
         complete &= count <= width
     return complete
@@ -141,7 +163,7 @@ def _add_child(
     progress: Record = beam.progress[0]
     parent: Record = beam.states[side, i]
     key = key_after(parent, beam.nodes[side, i].key, card, parent.gap_places[gap])
-    slot = (key & 0xFFFFFFFF) * len(seen) >> 32
+    slot = (key & 0xFFFFFFFF) * len(seen) >> 32  # The low bits, scaled to the length.
     if seen[slot] == key or progress.nodes_left == 0 or progress.count == beam.states.shape[1]:
         return
     seen[slot] = key
@@ -155,12 +177,14 @@ def _add_child(
         action = encoding.action_of(parent, card, gap)
     if not state.blocked:
         node: Record = beam.nodes[1 - side, progress.count]
-        node.key, node.first_action = key, action
+        node.key = key
+        node.first_action = action
         node.priority = _TIE_BREAKS * state.placed + rng.below(tie_key, key, _TIE_BREAKS)
         beam.histogram[node.priority] += 1
         progress.count += 1
     elif _leaf_value(state) > progress.value:
-        progress.value, progress.action = _leaf_value(state), action
+        progress.value = _leaf_value(state)
+        progress.action = action
 
 
 @inline
@@ -177,7 +201,8 @@ def _leaf_value(state: Record) -> float:
     loose = squares = 0
     for row in range(rules.ROWS):
         missing = state.width - 1 - rules.sequence_length(state, row)
-        loose, squares = loose + missing, squares + missing * missing
+        loose += missing
+        squares += missing * missing
     return squares * (0.007 - 0.53 / loose)
 
 
