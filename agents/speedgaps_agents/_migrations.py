@@ -10,6 +10,7 @@ Call one inside `documents.checking(path)`, so that a complaint about a value na
 | `weights.json` | 1, 2 | `total_steps`, and steps that include PPO's forced moves |
 | The oracle's table | 1 | `biases` |
 | `checkpoint.safetensors` | 1 | A checksum, and each board's pending reward |
+| | 2 | Nothing. It also holds the states of random generators, which no run needs now. |
 """
 
 import re
@@ -49,7 +50,7 @@ def run_config(stored: Document) -> Document:
 
 
 def _counted_forced_moves(env: str, algo: str) -> bool:
-    """Up to format 2, PPO on a plain id left the moves that it had no choice in out of its steps."""
+    """Up to format 2, PPO on a plain id left its forced moves out of its steps."""
     return algo != "ppo" or env in ids.FEATURE_IDS
 
 
@@ -86,7 +87,7 @@ def _stage(stage: Document) -> Document:
     command, steps = stage["command"], stage["steps"]
     trained = re.search(r"--env (\S+) .*?--algo (\S+)", command)
     if trained is None or not _counted_forced_moves(env=trained[1], algo=trained[2]):
-        return stage | {"steps": None, "total_steps": None, "choices": steps}
+        return stage | {"steps": None, "total_steps": None, "turns": steps}
     # The end of the training was not stored. It is known if these weights are its last.
     planned = re.findall(r"--steps (\d+)", command)
     is_last = bool(planned) and steps >= int(planned[-1])

@@ -1,5 +1,6 @@
 """Run folders as others read them: their weights, their learning curves, the latest one."""
 
+import contextlib
 from pathlib import Path
 
 from speedgaps_agents._io.curves import CurvePoint as CurvePoint
@@ -12,17 +13,29 @@ from speedgaps_env.game import Game
 RUNS = Path("runs")
 MEMBER = "seed-*"
 """The folders of a sweep's runs."""
-CONFIG, WEIGHTS, LOCK = "config.json", "weights.safetensors", ".lock"
+CONFIG = "config.json"
+WEIGHTS = "weights.safetensors"
+LOCK = ".lock"
 
 
 def load_weights(path: Path) -> Weights:
     """The best weights of a run folder, or those of a `.safetensors` file."""
-    if path.is_dir() and not (path / WEIGHTS).exists():
-        problem = "has no weights yet" if (path / CONFIG).exists() else "is not a run folder"
-        if members := sweep_members(path):
-            problem = f"holds several runs; name one, such as {members[0]}"
-        raise InputError(f"{path} {problem} (there is no {WEIGHTS} in it)")
-    return Weights.load(path / WEIGHTS if path.is_dir() else path)
+    return Weights.load(weights_file(path))
+
+
+def weights_file(path: Path) -> Path:
+    """The file with the best weights of a run folder. Any other path comes back as it is."""
+    if not path.is_dir():
+        return path
+    if (path / WEIGHTS).exists():
+        return path / WEIGHTS
+    if members := sweep_members(path):
+        problem = f"holds several runs; name one, such as {members[0]}"
+    elif (path / CONFIG).exists():
+        problem = "has no weights yet"
+    else:
+        problem = "is not a run folder"
+    raise InputError(f"{path} {problem} (there is no {WEIGHTS} in it)")
 
 
 def training_steps(weights: Weights) -> int | None:
@@ -53,11 +66,8 @@ def newest_first(file: str) -> list[Path]:
 def latest_run(game: Game) -> Path | None:
     """The newest run or sweep under `runs/` that was trained on `game` and can be loaded."""
     for folder in newest_first(WEIGHTS):
-        try:
-            if all(
-                load_weights(run).task.game == game for run in sweep_members(folder) or [folder]
-            ):
+        members = sweep_members(folder) or [folder]
+        with contextlib.suppress(InputError):
+            if all(load_weights(run).task.game == game for run in members):
                 return folder
-        except InputError:
-            continue
     return None

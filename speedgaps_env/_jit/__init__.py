@@ -148,6 +148,16 @@ def add_scaled(context: Any, target: Any, source: Any, scale: Any, width: Any) -
 
     It uses SIMD registers, which Numba does only for long loops.
     """
+    return _scaled_addition(target, source, width, flags=[])
+
+
+@intrinsic(prefer_literal=True)
+def add_scaled_fused(context: Any, target: Any, source: Any, scale: Any, width: Any) -> Any:
+    """`add_scaled` by fused multiply-adds. It is quicker, and rounds as the processor does."""
+    return _scaled_addition(target, source, width, flags=["contract"])
+
+
+def _scaled_addition(target: Any, source: Any, width: Any, flags: list[str]) -> Any:
     if not isinstance(width, numba.types.IntegerLiteral):
         return None
     vector = ir.VectorType(ir.FloatType(), width.literal_value)
@@ -158,8 +168,8 @@ def add_scaled(context: Any, target: Any, source: Any, scale: Any, width: Any) -
         in_first_lane = builder.insert_element(vector(None), args[2], cgutils.int32_t(0))
         zeros = ir.VectorType(cgutils.int32_t, vector.count)(None)
         in_every_lane = builder.shuffle_vector(in_first_lane, in_first_lane, zeros)
-        scaled = builder.fmul(in_every_lane, builder.load(of, align=4))
-        builder.store(builder.fadd(builder.load(to, align=4), scaled), to, align=4)
+        scaled = builder.fmul(in_every_lane, builder.load(of, align=4), flags=flags)
+        builder.store(builder.fadd(builder.load(to, align=4), scaled, flags=flags), to, align=4)
 
     return numba.void(target, source, numba.float32, width), generate
 

@@ -1,16 +1,17 @@
 """Stored JSON: older formats open, and a wrong value is named with its file and its place."""
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import pytest
 
 from speedgaps_agents import Task, runs
 from speedgaps_agents._io.documents import parse_document
-from speedgaps_agents.training.config import RunConfig, Settings
+from speedgaps_agents.training.config import RunConfig, tuned_settings
 from speedgaps_env import InputError
 
-CONFIG = RunConfig(Task(), "ppo", 0, Settings(width=8, entropy=0.5), None, "train --out \udcff")
+SETTINGS = tuned_settings("SpeedGaps-v0", "ppo", {"width": 8, "entropy": 0.5})
+CONFIG = RunConfig(Task(), "ppo", 0, SETTINGS, None, "train --out \udcff")
 
 
 @dataclass
@@ -54,16 +55,15 @@ def edited(folder, edit, encoding="utf-8"):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_a_config_from_before_a_hyperparameter_gets_its_default(tmp_path, encoding):
-    older = edited(tmp_path, lambda settings: settings.pop("entropy"), encoding)
-    assert older == replace(CONFIG, settings=Settings(width=8))
+def test_a_config_opens_as_an_editor_saves_it(tmp_path, encoding):
+    assert edited(tmp_path, lambda settings: None, encoding) == CONFIG
 
 
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
         ({"entropie": 0.1}, "unknown setting 'entropie'"),
-        ({"teacher": 1}, "teacher"),
+        ({"reward": 1}, "reward"),
         ({"epochs": 0}, "epochs must be a whole number"),
     ],
 )

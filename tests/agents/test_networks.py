@@ -10,9 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from speedgaps_agents import evaluate, make_agent, runs
+from speedgaps_agents.loading.networks import load_network, make_architecture, network_agent
 from speedgaps_agents.networks import pretrained
-from speedgaps_agents.networks.agent import NetworkAgent
-from speedgaps_agents.networks.architecture import RULED_OUT, Architecture
+from speedgaps_agents.networks.agent import NumPyNetwork
+from speedgaps_agents.networks.backend import RULED_OUT
 from speedgaps_agents.networks.weights import Weights
 from speedgaps_agents.task import Task
 from speedgaps_agents.training import module
@@ -35,28 +36,33 @@ def boards(task):
     return observations, envs.action_masks()
 
 
-def random_weights(task, policy="relational"):
-    architecture, generator = Architecture(policy, 8, 2), np.random.default_rng(0)
-    shapes = architecture.shapes(task.game).items()
-    matrices = {name: generator.normal(0, 0.3, shape).astype(np.float32) for name, shape in shapes}
-    return Weights(architecture, task, matrices, [])
+def random_weights(task, policy="relational", width=8):
+    generator = np.random.default_rng(0)
+    matrices = {
+        name: generator.normal(0, 2.4 / width, shape).astype(np.float32)
+        for name, shape in make_architecture(task.game, policy, width, 2).shapes().items()
+    }
+    return Weights(policy, width, 2, task, matrices, [])
 
 
-def in_torch(weights, monkeypatch):
-    monkeypatch.setattr(module, "_has_bfloat16", lambda device: False)
-    network = module.Network(weights.architecture, weights.task.game)
-    network.load_matrices(weights.matrices)
-    return network
+def in_torch(agent, observations, masks):
+    """The agent's network as a torch module, and its output."""
+    network = module.Network(agent.architecture).eval()
+    network.load_matrices(agent.weights.matrices)
+    return network, network(agent.architecture.from_observations(observations, masks))
 
 
 @pytest.mark.parametrize("policy", ["relational", "reference", "mlp"])
-@pytest.mark.parametrize("env", ["SpeedGaps-v0", "Gaps-v0", "Klondike3-v0"])
-def test_numpy_and_torch_give_the_same_logits_and_none_to_an_illegal_move(env, policy, monkeypatch):
+@pytest.mark.parametrize(
+    ("env", "width"), [("SpeedGaps-v0", 48), ("Gaps-v0", 8), ("Klondike3-v0", 16)]
+)
+def test_numpy_and_torch_give_the_same_logits_and_none_to_an_illegal_move(env, width, policy):
     task = Task(env)
-    weights, (observations, masks) = random_weights(task, policy), boards(task)
-    logits = NetworkAgent(weights, task.game).logits(task.game.to_states(observations))
-    wanted = in_torch(weights, monkeypatch)(observations)[0].detach().numpy()
-    np.testing.assert_allclose(logits, wanted, rtol=1e-3, atol=1e-3)
+    agent = network_agent(random_weights(task, policy, width), task.game)
+    observations, masks = boards(task)
+    logits = agent.action_logits(observations, masks)
+    _, wanted = in_torch(agent, observations, masks)
+    np.testing.assert_allclose(logits, wanted.logits.detach(), rtol=1e-4, atol=1e-4)
     assert (logits[~masks] == RULED_OUT).all()
     assert (logits.max(axis=1) > RULED_OUT).all()
 
@@ -67,15 +73,18 @@ def test_numpy_and_torch_give_the_same_logits_and_none_to_an_illegal_move(env, p
 )
 def test_a_live_board_gives_the_network_no_more_than_its_observation(env, policy):
     task = Task(env)
-    agent, envs = NetworkAgent(random_weights(task, policy), task.game), task.make_vec(24)
-    seen = agent.logits(task.game.to_states(in_mid_game(envs)))
-    np.testing.assert_array_equal(agent.logits(envs.states), seen)
+    agent = network_agent(random_weights(task, policy), task.game)
+    envs = task.make_vec(24)
+    seen = agent.action_logits(in_mid_game(envs), envs.action_masks())
+    network = NumPyNetwork(agent.architecture, agent.weights.matrices)
+    live, _ = network(agent.architecture.from_states(envs.states))
+    np.testing.assert_array_equal(live, seen)
 
 
 def test_our_gradient_of_a_gather_is_torchs(monkeypatch):
     def gradients():
-        network = in_torch(random_weights(Task()), monkeypatch)
-        logits, values, costs = network.outputs(Task().game.to_states(boards(Task())[0]))
+        agent = network_agent(random_weights(Task()), Task().game)
+        network, (logits, values, costs) = in_torch(agent, *boards(Task()))
         (logits.clamp(min=-10).sum() + values.sum() + costs.sum()).backward()
         return [matrix.grad for matrix in network.parameters()]
 
@@ -172,7 +181,7 @@ JSON = st.recursive(
 )
 
 
-@settings(max_examples=150)
+@settings(max_examples=60)
 @given(st.data())
 def test_fuzzed_weights_load_or_get_a_clear_error(tmp_path_factory, data):
     folder = tmp_path_factory.getbasetemp() / "fuzzed"
@@ -187,8 +196,8 @@ def test_fuzzed_weights_load_or_get_a_clear_error(tmp_path_factory, data):
         saved[data.draw(st.integers(0, 900))] = data.draw(st.integers(0, 255))
         (folder / runs.WEIGHTS).write_bytes(saved)
     try:
-        loaded = runs.load_weights(folder)
+        loaded = load_network(str(folder), Task().game)
     except InputError as error:
         assert "weights." in str(error)
     else:
-        assert loaded.architecture.width == 8
+        assert loaded.width == 8

@@ -87,16 +87,6 @@ def write_run(run, flags):
     Path(run, ".lock").unlink()
 
 
-def change_on_resuming(run):
-    """Train a finished run of `STEPS` steps for two more rollouts. Returns its weights' change."""
-    path = Path(run, "checkpoint.safetensors")
-    before = safetensors.numpy.load_file(path)
-    speedgaps(f"train --resume --out {run} --steps {STEPS + 2 * ROLLOUT}")
-    after = safetensors.numpy.load_file(path)
-    network = sorted(name for name in before if name.startswith("network/"))
-    return np.concatenate([(after[name] - before[name]).ravel() for name in network])
-
-
 def dense_network(name):
     game = "klondike" if TASKS[name].env.startswith("Klondike") else "gaps"
     return V1 / "networks" / f"{game}.safetensors"
@@ -154,5 +144,6 @@ def resume(run):
 
 def probabilities(model):
     """A Stable-Baselines3 model's chance of each action, masks aside, on boards of Speed Gaps."""
+    model.policy.set_training_mode(False)
     observations, _ = model.policy.obs_to_tensor(boards("SpeedGaps-v0"))
     return model.policy.get_distribution(observations).distribution.probs.detach().numpy()

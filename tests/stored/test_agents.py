@@ -68,6 +68,9 @@ def test_a_run_resumes_from_its_weights_and_its_momentum(copy, run):
     old_config = support.read_json(V1 / run / "config.json")
     old_config["settings"]["steps"] += ROLLOUT
     del old_config["command"]
+    unread = {"ppo": ["teacher"], "distill": ["gae_lambda", "entropy", "reward"]}
+    for name in unread[old_config["algo"]]:
+        del old_config["settings"][name]
     assert_holds(support.read_json(copy / run / "config.json"), old_config, "config.json")
 
 

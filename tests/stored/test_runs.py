@@ -32,11 +32,16 @@ def test_a_checkpoint_is_restored_whole_and_the_run_goes_on(run, tmp_path):
     copy = shutil.copytree(FOLDER / run, tmp_path / run)
     train(resume=True, out=copy)  # It has ended, so this saves what it has restored.
     stored, saved = (TensorFile.read(folder / CHECKPOINT) for folder in (FOLDER / run, copy))
-    np.testing.assert_equal({name: saved.tensors[name] for name in stored.tensors}, stored.tensors)
+    for name, tensor in stored.tensors.items():
+        if not name.startswith("random/"):  # A run's seed and steps now decide its generators.
+            np.testing.assert_equal(saved.tensors[name], tensor)
 
     train(resume=True, out=copy, steps=STEPS + ROLLOUT)
     *earlier, last = runs.read_curve(copy)
     assert (earlier, last.steps) == (runs.read_curve(FOLDER / run), STEPS + ROLLOUT)
+    counts_all_steps = run in ("distill", "features", "features-klondike")
+    wanted = STEPS + ROLLOUT if counts_all_steps else None
+    assert runs.training_steps(runs.load_weights(copy)) == wanted
 
 
 @pytest.mark.parametrize(
@@ -44,7 +49,7 @@ def test_a_checkpoint_is_restored_whole_and_the_run_goes_on(run, tmp_path):
 )
 def test_a_model_gives_the_same_probabilities(algorithm, name):
     found = support.probabilities(algorithm.load(V2 / name, device="cpu"))
-    np.testing.assert_allclose(found, recorded(V2 / "probabilities.npz", name), atol=3e-3)
+    np.testing.assert_allclose(found, recorded(V2 / "probabilities.npz", name), atol=1e-5)
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,6 @@ The files stand for those on users' disks. When a test of them fails, mend the c
 """
 
 import os
-import shutil
-import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -30,10 +28,6 @@ def main():
             support.write_run(run, flags)
     logits = {run: support.logits(run, name) for run, (name, _) in V2_RUNS.items()}
     np.savez_compressed("logits.npz", **logits)
-    with tempfile.TemporaryDirectory() as folder:
-        copies = {run: shutil.copytree(run, Path(folder, run)) for run in V2_RUNS}
-        changes = {run: support.change_on_resuming(copy) for run, copy in copies.items()}
-    np.savez_compressed("resumed.npz", **changes)
 
 
 if __name__ == "__main__":

@@ -1,3 +1,6 @@
+import os
+from pathlib import Path
+
 import pytest
 
 from speedgaps_agents.cli import main
@@ -10,3 +13,16 @@ def train(tmp_path, monkeypatch):
     """`train(flags)`: a tiny training in this process, in an empty working folder."""
     monkeypatch.chdir(tmp_path)
     return lambda flags: main(["train", *TINY.split(), "--validations", "2", *flags.split()])
+
+
+def refuse_to_replace(monkeypatch, name, error_number):
+    """The system fails to replace any existing file of that name."""
+    replace = os.replace
+
+    def checked(draft, target):
+        if Path(target).name == name and Path(target).exists():
+            raise OSError(error_number, os.strerror(error_number))
+        replace(draft, target)
+
+    monkeypatch.setattr(os, "replace", checked)
+    monkeypatch.setattr(os, "rename", checked)

@@ -6,7 +6,7 @@ import pytest
 
 from speedgaps_agents import Task, evaluate, make_agent
 from speedgaps_agents.cli import main
-from speedgaps_agents.training import module
+from speedgaps_agents.training.module import Network
 from speedgaps_env import FEATURE_IDS, InputError
 
 ENV = "SpeedGapsFeatures-v0"
@@ -18,7 +18,7 @@ def games_of(agent, env, **options):
 
 @pytest.mark.parametrize("algo", ["ppo", "distill"])
 def test_a_short_training_beats_greedy_by_the_oracle(tmp_path, algo):
-    flags = f"--env {ENV} --algo {algo} --steps 30000 --validations 1 --validation-games 10"
+    flags = f"--env {ENV} --algo {algo} --steps 100000 --validations 1 --validation-games 10"
     main(["train", *flags.split(), "--out", str(tmp_path)])
     greedy, trained = evaluate(["greedy", tmp_path], games=1000, suite="validation").agents
     assert trained.verdict.estimate_ci95[0] > greedy.verdict.estimate_ci95[1]
@@ -48,18 +48,16 @@ def test_play_and_record_play_it_as_evaluate_does(train, monkeypatch, capsys, tm
         assert ("won" in capsys.readouterr().out.lower().splitlines()[-1]) == game["won"]
 
 
-def test_numpy_and_torch_give_the_same_logits_and_none_to_an_empty_slot(train, monkeypatch):
-    monkeypatch.setattr(module, "_has_bfloat16", lambda device: False)
+def test_numpy_and_torch_give_the_same_logits_and_none_to_an_empty_slot(train):
     train(f"--env {ENV} --steps 128 --layers 2 --learning-rate 0.3 --out run")
     envs = Task(ENV).make_vec(20)
-    observations, masks, agent = (
-        envs.reset(seed=0)[0],
-        envs.action_masks(),
-        make_agent("run", envs.game),
-    )
-    network = module.Network(agent.weights.architecture, envs.game)
+    observations, _ = envs.reset(seed=0)
+    masks = envs.action_masks()
+    agent = make_agent("run", envs.game)
+    network = Network(agent.architecture).eval()
     network.load_matrices(agent.weights.matrices)
-    logits, wanted = agent.action_logits(observations, masks), network(observations)[0].detach()
+    wanted = network(agent.architecture.from_states(envs.states)).logits.detach()
+    logits = agent.action_logits(observations, masks)
     np.testing.assert_allclose(logits[masks], wanted[masks], atol=1e-5)
     assert logits[~masks].max() < -1e6
     with pytest.raises(InputError, match="from -1 to 1"):

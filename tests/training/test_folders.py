@@ -10,8 +10,9 @@ import pytest
 
 from speedgaps_agents import runs
 from speedgaps_agents.cli import main
-from speedgaps_agents.training import loop, sweep
-from tests.training.conftest import TINY
+from speedgaps_agents.training import sweep
+from speedgaps_agents.training.learner import Learner
+from tests.training.conftest import TINY, refuse_to_replace
 
 
 def files_in(folder):
@@ -63,17 +64,16 @@ def test_two_trainings_do_not_share_a_folder(train):
     assert len(runs.newest_first(runs.WEIGHTS)) == 2
 
 
-def test_a_sweep_and_one_of_its_members_do_not_train_at_once_but_two_members_do(train, monkeypatch):
-    monkeypatch.setattr(sweep, "_PROBE_SECONDS", 0)
+def test_a_sweep_and_one_of_its_members_do_not_train_at_once_but_two_members_do(train):
     train("--steps 128 --seeds 2 --out sweep")
     Path("link").symlink_to("sweep/seed-1")
     for held, asked in ("sweep", "sweep/seed-1"), ("sweep", "link"), ("sweep/seed-1", "sweep"):
         before = Path("sweep/seed-1", runs.CONFIG).read_bytes()
         with sweep.locked(Path(held)), pytest.raises(SystemExit, match="another process"):
-            train(f"--resume --steps 256 --out {asked}")
+            train(f"--resume --steps 1024 --out {asked}")
         assert Path("sweep/seed-1", runs.CONFIG).read_bytes() == before
     with sweep.locked(Path("sweep/seed-0")):
-        train("--resume --steps 256 --out sweep/seed-1")
+        train("--resume --steps 1024 --out sweep/seed-1")
 
 
 @pytest.mark.parametrize(
@@ -99,11 +99,24 @@ def test_a_folder_that_cannot_be_made_is_refused(train, out, cause):
 
 def test_a_run_that_cannot_be_saved_is_found_out_before_it_learns(train, monkeypatch):
     train("--steps 128 --out run")
-    Path("run/curve.csv").unlink()
-    Path("run/curve.csv").mkdir()
-    monkeypatch.delattr(loop._Run, "advance")
-    with pytest.raises(SystemExit, match=r"curve\.csv"):
-        train("--resume --steps 256 --out run")
+    Path("run/weights.json").unlink()
+    Path("run/weights.json").mkdir()
+    monkeypatch.delattr(Learner, "learn")
+    with pytest.raises(SystemExit, match=r"weights\.json"):
+        train("--resume --steps 2048 --out run")
+
+
+def test_a_curve_that_cannot_be_replaced_ends_no_training_and_is_not_lost(
+    train, monkeypatch, capsys
+):
+    with monkeypatch.context() as patch:
+        refuse_to_replace(patch, "curve.csv", errno.EACCES)  # As Windows does while it is open.
+        train("--steps 2048 --out run")
+    assert "speedgaps train --resume --out run" in capsys.readouterr().err
+    assert runs.training_steps(runs.load_weights(Path("run"))) >= 2048
+    assert len(runs.read_curve(Path("run"))) == 1
+    train("--resume --out run")
+    assert len(runs.read_curve(Path("run"))) == 2
 
 
 def test_a_folder_that_is_named_as_a_built_in_agent_is_given_by_its_whole_path(train, capsys):
@@ -122,8 +135,8 @@ def test_output_that_fails_does_not_stop_a_training(train, monkeypatch, number):
         patch.setattr(sys, "stdout", Failing())
         patch.setattr(sys, "stderr", Failing())
         with pytest.raises(SystemExit):
-            train("--steps 256 --out run")
-    assert runs.read_curve(Path("run"))[-1].steps == 256
+            train("--steps 1024 --out run")
+    assert runs.read_curve(Path("run"))[-1].steps >= 1024
 
 
 def test_a_name_that_the_output_cannot_encode_is_still_reported(train, monkeypatch):

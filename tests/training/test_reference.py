@@ -10,7 +10,7 @@ import safetensors.torch
 import torch
 
 from speedgaps_agents import Task, make_agent
-from speedgaps_agents.networks.reference import layout_of
+from speedgaps_agents.loading.games import offer_for
 from speedgaps_agents.training import ReferenceNetwork
 from speedgaps_agents.training.module import Torch
 from speedgaps_env import ENV_IDS, ActionSampler, InputError
@@ -37,7 +37,7 @@ def dense(game):
 
 
 def nodes_of(game, observations):
-    layout = layout_of(game)
+    layout = offer_for(game).layout(game)
     tables = {name: torch.tensor(table).long() for name, table in layout.tables.items()}
     return layout.read(Torch(observations.device, torch.float32), tables, observations.long())
 
@@ -62,6 +62,34 @@ def test_it_runs_on_a_device_whose_numbers_cannot_be_read(env, observation):
     (logits.sum() + values.sum()).backward()
     assert logits.is_meta and logits.shape == (5, game.num_actions)
     assert all(matrix.grad.is_meta for matrix in network.parameters())
+
+
+@pytest.mark.parametrize("observation", ["cards", "onehot"])
+@pytest.mark.parametrize("env", ["SpeedGaps4-v0", "Klondike-v0"])
+def test_it_can_be_mapped_over_observations_and_over_weights(env, observation):
+    network = dense(Task(env).game)
+    observations, _ = mid_game(Task(env), observation)
+    logits, values = network(observations)
+
+    mapped = torch.func.vmap(network)(observations[:, None])
+    torch.testing.assert_close(mapped, (logits[:, None], values[:, None]), rtol=1e-3, atol=1e-3)
+
+    def with_weights(weights):
+        return torch.func.functional_call(network, weights, observations)
+
+    ensemble, _ = torch.func.stack_module_state([ReferenceNetwork(network.game, 8, 2), network])
+    second = torch.func.vmap(with_weights)(ensemble)[0][1]
+    torch.testing.assert_close(second, logits, rtol=1e-3, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("env", "observation"), [("SpeedGaps4-v0", "onehot"), ("Klondike-v0", "cards")]
+)
+def test_it_compiles_to_one_graph(env, observation):
+    network = dense(Task(env).game)
+    observations, _ = mid_game(Task(env), observation)
+    compiled = torch.compile(network, fullgraph=True, backend="eager")
+    torch.testing.assert_close(compiled(observations), network(observations))
 
 
 def test_it_can_be_pickled_cast_and_run_under_autocast():

@@ -1,6 +1,6 @@
 import errno
+import itertools
 import json
-import os
 import signal
 import subprocess
 import sys
@@ -13,10 +13,11 @@ import safetensors.numpy
 
 from speedgaps_agents import evaluate, runs
 from speedgaps_agents.cli import main
-from speedgaps_agents.training import checkpoint, loop, sweep
+from speedgaps_agents.training import checkpoint, sweep
 from speedgaps_agents.training.checkpoint import CHECKPOINT
+from speedgaps_agents.training.learner import Learner
 from speedgaps_env import InputError
-from tests.training.conftest import TINY
+from tests.training.conftest import TINY, refuse_to_replace
 
 TRAIN_PY = Path(__file__).parents[2] / "train.py"
 
@@ -28,15 +29,15 @@ def state_of(folder):
     return {name: tensor.tobytes() for name, tensor in tensors.items()}, curve
 
 
-def signal_after(monkeypatch, number, steps):
-    advance = loop._Run.advance
+def signal_in_rollout(monkeypatch, number, rollout):
+    learn, rollouts = Learner.learn, itertools.count(1)
 
-    def interrupted(run):
-        advance(run)
-        if run.learner.steps == steps:
+    def interrupted(learner):
+        if next(rollouts) == rollout:
             signal.raise_signal(number)
+        return learn(learner)
 
-    monkeypatch.setattr(loop._Run, "advance", interrupted)
+    monkeypatch.setattr(Learner, "learn", interrupted)
 
 
 @pytest.mark.parametrize(
@@ -52,10 +53,10 @@ def signal_after(monkeypatch, number, steps):
 def test_a_signal_saves_and_resuming_ends_as_if_it_had_not_come(
     train, monkeypatch, capsys, flags, number
 ):
-    train(f"{flags} --steps 1024 --out whole")
-    signal_after(monkeypatch, number, 384)
+    train(f"{flags} --steps 1400 --out whole")
+    signal_in_rollout(monkeypatch, number, 2)
     with pytest.raises(SystemExit) as stop:
-        train(f"{flags} --steps 1024 --out runs/halves")
+        train(f"{flags} --steps 1400 --out runs/halves")
     assert stop.value.code == 128 + number
     assert "Stopped and saved" in capsys.readouterr().out
     assert state_of("runs/halves") != state_of("whole")
@@ -64,7 +65,7 @@ def test_a_signal_saves_and_resuming_ends_as_if_it_had_not_come(
 
 
 def test_a_killed_run_resumes_to_the_same_end(train):
-    flags = "--steps 2560 --validations 20"
+    flags = "--steps 12000 --validations 20"
     command = [sys.executable, TRAIN_PY, *TINY.split(), *flags.split(), "--out", "killed"]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
         while not Path("killed", CHECKPOINT).exists():
@@ -88,23 +89,16 @@ def test_a_run_killed_before_its_first_checkpoint_starts_again(train):
 
 def test_a_finished_run_can_be_made_longer(train):
     train("--steps 256 --out run")
-    train("--steps 512 --out run --resume")
-    assert runs.read_curve(Path("run"))[-1].steps == 512
+    train("--steps 1024 --out run --resume")
+    assert runs.read_curve(Path("run"))[-1].steps >= 1024
 
 
 def test_a_full_disk_is_reported_and_damages_nothing(train, monkeypatch):
     train("--steps 256 --out run")
     before = state_of("run")
-    replace = Path.replace
-
-    def full(draft, target):
-        if target.name == CHECKPOINT:
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-        return replace(draft, target)
-
-    monkeypatch.setattr(Path, "replace", full)
+    refuse_to_replace(monkeypatch, CHECKPOINT, errno.ENOSPC)
     with pytest.raises(SystemExit, match=r"No space left.*checkpoint"):
-        train("--steps 512 --out run --resume")
+        train("--steps 1024 --out run --resume")
     assert state_of("run") == before
 
 
@@ -137,7 +131,7 @@ def test_sigterm_stops_a_sweep_on_workers_after_its_runs_have_saved(train):
 
 
 def test_a_signal_in_a_runs_last_rollout_still_stops_the_sweep(train, monkeypatch):
-    signal_after(monkeypatch, signal.SIGTERM, 128)
+    signal_in_rollout(monkeypatch, signal.SIGTERM, 1)
     with pytest.raises(SystemExit, match="143"):
         train("--steps 128 --seeds 2 --out sweep")
     assert [path.parent.name for path in Path().glob(f"sweep/*/{CHECKPOINT}")] == ["seed-0"]
@@ -145,7 +139,7 @@ def test_a_signal_in_a_runs_last_rollout_still_stops_the_sweep(train, monkeypatc
 
 @pytest.mark.parametrize(("platform", "quoted"), [("linux", "'my run&'"), ("win32", '"my run&"')])
 def test_the_command_to_go_on_is_quoted_for_the_shell(train, monkeypatch, capsys, platform, quoted):
-    signal_after(monkeypatch, signal.SIGINT, 128)
+    signal_in_rollout(monkeypatch, signal.SIGINT, 1)
     monkeypatch.setattr(
         "speedgaps_agents._io.terminal.sys", SimpleNamespace(platform=platform, stderr=sys.stderr)
     )
@@ -174,7 +168,7 @@ def test_a_flag_that_conflicts_is_refused_even_at_its_default(train, monkeypatch
 
 
 def test_steps_below_what_is_done_are_refused_and_change_nothing(train):
-    train("--steps 256 --out run")
+    train("--algo distill --steps 256 --out run")
     before = Path("run", runs.CONFIG).read_bytes()
     with pytest.raises(SystemExit, match="has done 256 steps, so it cannot end at 255"):
         train("--resume --steps 255 --out run")
@@ -188,11 +182,11 @@ def test_resuming_where_there_is_no_run_starts_one_and_says_so(train, capsys):
 
 
 def test_no_changed_byte_of_a_checkpoint_is_read_as_something_else(train):
-    train("--steps 128 --out run")
+    train("--algo distill --steps 128 --out run")
     path = Path("run", CHECKPOINT)
     sound = path.read_bytes()
     marks = [
-        sound.index(word) + len(word) - 1 for word in (b"sha256", b'format\\": 2', b'steps\\": 1')
+        sound.index(word) + len(word) - 1 for word in (b"sha256", b'format\\": 3', b'steps\\": 1')
     ]
     for at in *marks, *range(0, len(sound), len(sound) // 200):
         path.write_bytes(sound[:at] + bytes([sound[at] ^ 3]) + sound[at + 1 :])
@@ -208,5 +202,5 @@ def test_a_curve_that_a_spreadsheet_saved_stops_neither_evaluate_nor_resume(trai
     text = path.read_text().replace(",", ";").replace(".", ",")
     path.write_text(text, encoding="utf-8-sig", newline="\r\n")
     assert evaluate("run", games=2, regret=False)["run"].curve == curve
-    train("--resume --steps 512 --out run")
-    assert runs.read_curve(Path("run"))[:2] == curve
+    train("--resume --steps 1024 --out run")
+    assert runs.read_curve(Path("run"))[: len(curve)] == curve

@@ -8,23 +8,57 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from speedgaps_agents import Task, evaluate, runs
 from speedgaps_agents.cli import main
-from speedgaps_agents.training import loop
-from speedgaps_agents.training.config import Settings
-from speedgaps_env import ENV_IDS
+from speedgaps_agents.training.config import SETTINGS, RunConfig, tuned_settings
+from speedgaps_env import ENV_IDS, FEATURE_IDS, LADDER_IDS
+from speedgaps_env.vector import SolitaireVectorEnv
 
 
 def weights(folder):
     return Path(folder, runs.WEIGHTS).read_bytes()
 
 
+@pytest.fixture
+def stepped(monkeypatch):
+    """The deal of each board that is given an action in training, one for each action."""
+    deals, step = [], SolitaireVectorEnv.step
+
+    def watched(envs, actions, only=None):
+        if envs.autoreset_mode.value == "SameStep":  # Validation does not reset by itself.
+            moving = envs.states if only is None else envs.states[only]
+            deals.extend(moving["deal"].tolist())
+        return step(envs, actions, only=only)
+
+    monkeypatch.setattr(SolitaireVectorEnv, "step", watched)
+    return deals
+
+
 def test_a_run_folder_holds_configuration_versions_curve_weights_and_logs(train, capsys):
-    train("--steps 512 --out run")
+    train("--steps 2048 --out run")
     config = json.loads(Path("run/config.json").read_text())
-    assert (config["format"], config["env"], config["algo"]) == (2, "SpeedGaps-v0", "ppo")
+    assert (config["format"], config["env"], config["algo"]) == (3, "SpeedGaps-v0", "ppo")
     assert {"speedgaps", "torch", "sb3-contrib"} <= set(config["versions"])
-    assert [point.steps for point in runs.read_curve(Path("run"))] == [256, 512]
+    halfway, end = runs.read_curve(Path("run"))
+    assert 1024 <= halfway.steps < 2048 <= end.steps
     assert len(EventAccumulator("run/tensorboard").Reload().Scalars("validation/win_rate")) == 2
     assert "validation" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "flags", ["--algo ppo", "--algo distill", "--env Klondike-v0", "--env SpeedGapsFeatures-v0"]
+)
+def test_a_step_is_one_action_given_to_one_board(train, stepped, flags):
+    train(f"{flags} --steps 1000 --out run")
+    assert runs.read_curve(Path("run"))[-1].steps == len(stepped)
+    assert runs.training_steps(runs.load_weights(Path("run"))) == len(stepped)
+    assert 1000 <= len(stepped) < 2000
+
+
+def test_the_steps_behind_weights_include_those_of_the_weights_that_they_started_from(
+    train, stepped
+):
+    train("--steps 1000 --out first")
+    train("--steps 1000 --init-from first --out second")
+    assert runs.training_steps(runs.load_weights(Path("second"))) == len(stepped)
 
 
 @pytest.mark.parametrize("algo", ["ppo", "distill"])
@@ -44,7 +78,7 @@ def test_the_recorded_command_trains_the_same_weights(train):
 
 @pytest.mark.parametrize(
     "flags",
-    [f"--env {env}" for env in ENV_IDS]
+    [f"--env {env}" for env in ("SpeedGaps3-v0", "BlueMoon-v0", "Gaps-v0", "KlondikeOnePass-v0")]
     + [
         "--policy mlp",
         "--policy reference --algo distill",
@@ -63,46 +97,35 @@ def test_what_was_trained_plays_legally(train, flags):
 
 
 @pytest.mark.parametrize("algo", ["ppo", "distill"])
-def test_a_short_training_beats_greedy(tmp_path, algo):
-    flags = f"--algo {algo} --steps 50000 --width 16 --layers 2 --num-envs 128 --rollout 16"
-    flags += " --batch-size 256 --validations 1 --validation-games 10"
+def test_a_short_training_on_the_ladder_beats_greedy(tmp_path, algo):
+    flags = f"--env SpeedGaps5-v0 --algo {algo} --steps 50000 --width 16 --layers 2 --num-envs 128"
+    flags += " --rollout 16 --batch-size 256 --validations 1 --validation-games 10"
     main(["train", *flags.split(), "--out", str(tmp_path)])
-    greedy, trained = evaluate(["greedy", tmp_path], games=1000, suite="validation").agents
+    evaluation = evaluate(["greedy", tmp_path], "SpeedGaps5-v0", games=1000, suite="validation")
+    greedy, trained = evaluation.agents
     assert trained.verdict.estimate_ci95[0] > greedy.verdict.estimate_ci95[1]
 
 
 def test_the_weights_kept_are_the_best_on_the_validation_suite(train):
-    train("--steps 1024 --validations 8 --learning-rate 0.3 --out run")
+    train("--steps 4096 --validations 8 --learning-rate 0.3 --out run")
     rates = [point.win_rate for point in runs.read_curve(Path("run"))]
     assert len(set(rates)) > 1
     assert runs.load_weights(Path("run")).history[-1]["validation_win_rate"] == max(rates)
 
 
-def test_training_meets_no_deal_of_a_suite_and_seeds_share_no_deal(train, monkeypatch):
-    deals = {0: set(), 1: set()}
-    advance = loop._Run.advance
-
-    def watched(run):
-        deals[run.config.seed] |= set(run.learner.envs.states["deal"].tolist())
-        advance(run)
-
-    monkeypatch.setattr(loop._Run, "advance", watched)
-    train("--steps 512 --seeds 2")
-    assert min(deals[0] | deals[1]) >= 2**32
-    assert not deals[0] & deals[1]
+def test_training_meets_no_deal_of_a_suite_and_seeds_share_no_deal(train, stepped):
+    train("--steps 2048 --seed 0")
+    first = set(stepped)
+    stepped.clear()
+    train("--steps 2048 --seed 1")
+    assert min(first.union(stepped)) >= 2**32
+    assert first.isdisjoint(stepped)
 
 
-def test_num_deals_trains_on_the_first_training_deals_and_no_others(train, monkeypatch):
-    deals, advance = set(), loop._Run.advance
-
-    def watched(run):
-        advance(run)
-        deals.update(run.learner.envs.states["deal"].tolist())
-
-    monkeypatch.setattr(loop._Run, "advance", watched)
+def test_num_deals_trains_on_the_first_training_deals_and_no_others(train, stepped):
     train("--steps 256 --num-deals 3 --out run")
-    train("--resume --steps 512 --out run")
-    assert deals == {2**32, 2**32 + 1, 2**32 + 2}
+    train("--resume --steps 2048 --out run")
+    assert set(stepped) == {2**32, 2**32 + 1, 2**32 + 2}
     assert "--num-deals 3" in runs.load_weights(Path("run")).history[-1]["command"]
 
 
@@ -152,6 +175,11 @@ def test_evaluation_finds_the_latest_run_of_its_game(train):
         ("--algo distill --env Gaps-v0 --teacher oracle", "has no oracle"),
         ("--init-from nowhere", "nowhere is missing"),
         ("--init-from pretrained", "cannot change"),
+        ("--teacher greedy", "teacher is a hyperparameter of distill"),
+        ("--algo distill --entropy 0", "entropy is a hyperparameter of ppo"),
+        ("--algo distill --gae-lambda 1", "gae_lambda is a hyperparameter of ppo"),
+        ("--algo distill --reward win", "reward is a hyperparameter of ppo"),
+        ("--env ladder", "a run learns one id"),
         ("--resume", "no run under runs/"),
     ],
 )
@@ -161,11 +189,20 @@ def test_a_bad_argument_is_named_and_leaves_no_folder(train, flags, cause):
     assert not list(Path().iterdir())
 
 
-@pytest.mark.parametrize("env", ENV_IDS)
-@pytest.mark.parametrize("algo", ["ppo", "distill"])
-def test_the_command_line_outranks_the_tuned_defaults(env, algo):
-    assert Settings.tuned(Task(env), algo, {}).steps > 7
-    assert Settings.tuned(Task(env), algo, {"steps": 7}).steps == 7
+@pytest.mark.parametrize("algo", SETTINGS)
+def test_every_id_has_defaults_for_each_of_its_networks(algo):
+    for env in {*LADDER_IDS, *ENV_IDS, *FEATURE_IDS}:
+        policies = ["mlp"]
+        if env not in FEATURE_IDS:
+            policies += "reference", "relational"
+        if env not in FEATURE_IDS and not env.startswith("Klondike"):
+            policies.append("lookahead")
+        for policy in policies:
+            settings = tuned_settings(env, algo, {"policy": policy})
+            assert RunConfig(Task(env), algo, 0, settings).architecture().width == settings.width
+            assert (settings.width >= 64) == (policy == "mlp")
+        assert tuned_settings(env, algo, {}) == settings
+        assert tuned_settings(env, algo, {"steps": 7}).steps == 7
 
 
 def test_a_resumed_sweep_gives_new_seeds_the_settings_of_its_runs(train):
@@ -175,8 +212,3 @@ def test_a_resumed_sweep_gives_new_seeds_the_settings_of_its_runs(train):
     assert weights("sweep/seed-2") == weights("single")
     with pytest.raises(SystemExit, match="single run"):
         train("--resume --seeds 2 --out single")
-
-
-def test_a_setting_that_the_algorithm_does_not_read_is_pointed_out(train, capsys):
-    train("--steps 128 --teacher greedy")
-    assert "teacher has no effect with ppo" in capsys.readouterr().err

@@ -1,5 +1,6 @@
 import gymnasium
 import pytest
+import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3 import DQN
 
@@ -30,6 +31,21 @@ def test_a_users_script_trains_the_relational_policy_and_its_zip_is_evaluated(tm
     assert evaluate(tmp_path / "model.zip", games=20).agents[0].illegal_actions == 0
     with pytest.raises(InputError, match="cannot play"):
         evaluate(tmp_path / "model.zip", "BlueMoon-v0", games=1)
+
+
+def test_the_relational_policy_plays_in_float32_on_a_processor_that_has_bfloat16(monkeypatch):
+    envs = native(64, observation="cards")
+    model = MaskablePPO(RelationalPolicy, SB3VecEnv(envs), policy_kwargs={"game": envs.game})
+    observations, _ = envs.reset(seed=0)
+
+    def values(has_bfloat16):
+        monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": has_bfloat16})
+        return model.policy.predict_values(torch.tensor(observations))
+
+    model.policy.set_training_mode(True)
+    assert not values(has_bfloat16=True).equal(values(has_bfloat16=False))
+    model.predict(observations)  # It leaves the policy in the mode that it plays in.
+    assert values(has_bfloat16=True).equal(values(has_bfloat16=False))
 
 
 def test_a_model_that_knows_no_masks_plays_as_under_every_action_legal(tmp_path):

@@ -7,6 +7,7 @@ import pytest
 import torch
 
 from speedgaps_agents import TrainingInterrupted, cli, evaluate, train
+from speedgaps_agents.training.config import RunConfig
 from speedgaps_agents.training.ppo import PPO
 from speedgaps_env import InputError
 
@@ -25,10 +26,10 @@ def test_it_makes_the_weights_that_the_command_makes_and_prints_nothing(tmp_path
     cli.main(["train", "--seed", "3", "--out", "command", *flags])
     name = "weights.safetensors"
     assert (run / name).read_bytes() == (tmp_path / "command" / name).read_bytes()
-    assert evaluate(run, games=10, regret=False, ranks=4).agents[0].curve[-1].steps == 256
+    assert evaluate(run, games=10, regret=False, ranks=4).agents[0].curve[-1].steps >= 256
 
 
-def test_it_leaves_the_callers_threads_and_chance_alone():
+def test_it_leaves_the_callers_threads_and_generators_alone():
     def state():
         numpy = np.random.get_state()[1].tolist()  # noqa: NPY002
         return torch.get_num_threads(), torch.get_rng_state().tolist(), numpy
@@ -48,8 +49,25 @@ def test_ctrl_c_saves_and_then_stops_the_calling_script_too(monkeypatch):
 
 
 @pytest.mark.parametrize("resume", [False, True])
-def test_a_misspelt_option_is_refused(resume):
+@pytest.mark.parametrize(
+    ("option", "cause"),
+    [
+        ({"learning_rte": 0.1}, "train has no argument 'learning_rte'. Is it 'learning_rate'"),
+        ({"worker": 2}, "train has no argument 'worker'. Is it 'workers'"),
+        ({"lr": 0.1}, "train has no argument 'lr'.*learning_rate.*ranks"),
+        ({"draw": 3}, "Gaps has no argument 'draw'"),
+        ({"teacher": "greedy"}, "teacher is a hyperparameter of distill.*--algo distill"),
+        ({"progress": "no"}, "progress must be True or False"),
+    ],
+)
+def test_an_option_that_would_be_dropped_is_refused(resume, option, cause):
     if resume:
         train(**TINY)
-    with pytest.raises(InputError, match="no argument 'lr'"):
-        train(resume=resume, lr=0.1)
+    with pytest.raises(InputError, match=cause):
+        train(resume=resume, **option)
+
+
+def test_none_means_the_default_and_numpys_numbers_are_numbers():
+    given = TINY | {"steps": np.int64(9), "seed": np.int64(1), "learning_rate": np.float32(0.5)}
+    config = RunConfig.load(train(layers=None, teacher=None, workers=1, **given))
+    assert (config.seed, config.settings.learning_rate, config.settings.layers) == (1, 0.5, 4)

@@ -50,8 +50,6 @@ def run(name: str, argv: Sequence[str] | None = None, program: str | None = None
         with stop_on_sigterm(), _standard_output():
             command = importlib.import_module(f"{__name__}.{name}")
             arguments = tyro.cli(command.Arguments, args=words, prog=program)
-            if hasattr(arguments, "words"):
-                arguments.words = words
             _point_out_repeats(words)
             command.run(arguments)
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.

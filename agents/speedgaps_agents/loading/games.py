@@ -7,10 +7,12 @@ from typing import Any
 from speedgaps_agents.agent import BuiltInAgent
 from speedgaps_agents.heuristics.gaps import GapsGreedy
 from speedgaps_agents.heuristics.klondike import KlondikeGreedy
-from speedgaps_agents.networks.gaps import graph as gaps_graph
-from speedgaps_agents.networks.gaps import layout as gaps_layout
-from speedgaps_agents.networks.klondike import graph as klondike_graph
-from speedgaps_agents.networks.klondike import layout as klondike_layout
+from speedgaps_agents.networks.gaps.graph import GapsGraph, LookaheadGraph
+from speedgaps_agents.networks.gaps.layout import GapsLayout
+from speedgaps_agents.networks.klondike.graph import KlondikeGraph
+from speedgaps_agents.networks.klondike.layout import KlondikeLayout
+from speedgaps_agents.networks.reference import Layout
+from speedgaps_agents.networks.relational import GraphEncoder
 from speedgaps_agents.search.gaps import GapsSearch
 from speedgaps_agents.search.klondike.players import KlondikeSearch, teach
 from speedgaps_agents.solver.solver import Solver
@@ -27,7 +29,7 @@ class Offer:
         agents: By name, what makes a built-in agent from a variant and a seed.
         teachers: By name, what values each action from a variant, observations and masks.
         solver: What makes an exact solver from a variant and a budget of states.
-        graphs: By policy, how each relational network reads its boards.
+        graphs: By policy, what makes the encoder of a relational network from a variant.
         layout: For a variant, how the reference network reads its observations.
         buttons: For a variant, the actions that have no place in its picture, by label.
         advice: What to click, for a person at the window.
@@ -36,8 +38,8 @@ class Offer:
     agents: Mapping[str, Callable[[Any, int], BuiltInAgent]] = field(default_factory=dict)
     teachers: Mapping[str, Callable[[Any, Any, Any], Any]] = field(default_factory=dict)
     solver: Callable[[Any, int], Solver] | None = None
-    graphs: Mapping[str, Any] = field(default_factory=dict)
-    layout: Callable[[Any], Any] | None = None
+    graphs: Mapping[str, Callable[[Any], GraphEncoder]] = field(default_factory=dict)
+    layout: Callable[[Any], Layout] | None = None
     buttons: Callable[[Any], Mapping[str, int]] = lambda game: {}
     advice: str = "Click a card."
 
@@ -45,8 +47,8 @@ class Offer:
 GAMES: dict[type[Game], Offer] = {
     Gaps: Offer(
         agents={"greedy": lambda game, seed: GapsGreedy(game), "search": GapsSearch},
-        graphs={"relational": gaps_graph.RELATIONAL, "lookahead": gaps_graph.LOOKAHEAD},
-        layout=gaps_layout.layout,
+        graphs={"relational": GapsGraph, "lookahead": LookaheadGraph},
+        layout=GapsLayout,
         buttons=lambda game: {"Shuffle": game.num_actions - 1},
         advice="Click a card or a gap.",
     ),
@@ -58,8 +60,8 @@ GAMES: dict[type[Game], Offer] = {
         },
         teachers={"values": teach},
         solver=Solver,
-        graphs={"relational": klondike_graph.ENCODER},
-        layout=klondike_layout.layout,
+        graphs={"relational": lambda game: KlondikeGraph()},
+        layout=KlondikeLayout,
         advice="Click a card or the stock.",
     ),
 }

@@ -9,108 +9,91 @@ from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
 from speedgaps_agents.agent import BuiltInAgent, Masks, Numbers, checked_masks
-from speedgaps_agents.networks.architecture import RULED_OUT
-from speedgaps_agents.networks.graph import Lookup
-from speedgaps_agents.networks.weights import Weights
-from speedgaps_env._core.batch import Records
-from speedgaps_env._jit import kernel
-from speedgaps_env.game import Game
+from speedgaps_agents.networks.architecture import Architecture, Boards
+from speedgaps_agents.networks.backend import NumPy
+from speedgaps_agents.networks.weights import Matrices, Weights
+from speedgaps_env.errors import InputError
 
-_CHUNK = 64  # Boards in one pass: so few that it stays in the processor's cache.
-_CLOSE_CALL, _TIE = 1e-2, 1e-9
+_CHUNK = 128
+"""The boards in one pass: so few that it stays in the processor's cache."""
+_CLOSE_CALL = 1e-3
+"""Logits that differ by less may change places by float32's rounding."""
+_TIE = 1e-9
+
 _libraries = functools.cache(ThreadpoolController)
 
 
-@dataclass(frozen=True)
+class NumPyNetwork:
+    """An architecture with its weights. It gives `(batch, num_actions)` logits and `(batch,)`
+    values for boards."""
+
+    def __init__(
+        self, architecture: Architecture, matrices: Matrices, dtype: type[np.floating] = np.float32
+    ) -> None:
+        self._architecture = architecture
+        self._backend = NumPy(dtype)
+        self._matrices = {name: np.asfortranarray(m, dtype) for name, m in matrices.items()}
+
+    def __call__(self, boards: Boards) -> tuple[NDArray[Any], NDArray[Any]]:
+        logits = np.empty(boards.choices.shape, self._backend.dtype)
+        values = np.empty(len(boards), self._backend.dtype)
+        with _libraries().limit(limits=1, user_api="blas"):  # Threads lose on such small matrices.
+            for start in range(0, len(boards), _CHUNK):
+                rows = slice(start, start + _CHUNK)
+                output = self._architecture.forward(self._backend, self._matrices, boards[rows])
+                logits[rows] = output.logits
+                values[rows] = output.values[:, 0]
+        return logits, values
+
+
+@dataclass
 class NetworkAgent(BuiltInAgent):
-    """Plays the action with the highest logit."""
+    """Plays the action with the highest logit. `weights` must have the architecture's shapes."""
 
     weights: Weights
-    game: Game
+    architecture: Architecture
+
+    def __post_init__(self) -> None:
+        self.game = self.architecture.game
+        self._network = NumPyNetwork(self.architecture, self.weights.matrices)
+        self._precise_network = NumPyNetwork(self.architecture, self.weights.matrices, np.float64)
 
     @property
     def observation(self) -> str:
-        return self.weights.architecture.observation
+        return self.architecture.observation
 
     def checked(self, observations: NDArray[Any], masks: Any) -> tuple[NDArray[Any], Masks]:
-        if self.observation == "features":
-            return observations, checked_masks(masks, len(observations), self.game.features.slots)
-        return super().checked(observations, masks)
+        if self.observation != "features":
+            return super().checked(observations, masks)
+        features = self.game.features
+        fits = observations.shape[1:] == (features.size,) and observations.dtype.kind == "f"
+        if not fits or not (abs(observations) <= 1).all():
+            raise InputError(
+                f"the features of {self.game} are rows of {features.size} numbers from -1 to 1, "
+                f"and this {observations.dtype} array of shape {observations.shape} is not"
+            )
+        return observations, checked_masks(masks, len(observations), features.slots)
 
     def choose(self, observations: NDArray[Any], masks: Masks) -> Numbers:
-        boards = self.weights.architecture.from_observations(self.game, observations, masks)
-        with _libraries().limit(limits=1, user_api="blas"):  # Threads lose on such small matrices.
-            return self.weights.architecture.act(self.game, boards, self._choose, _CHUNK)
+        boards = self.architecture.from_observations(observations, masks)
+        actions = boards.choices.argmax(axis=1)
+        asked = np.flatnonzero(boards.has_choice)
+        logits, _ = self._network(boards[asked])
+        actions[asked] = logits.argmax(axis=1)
 
-    def action_logits(
-        self, observations: NDArray[Any], masks: NDArray[np.bool_]
-    ) -> NDArray[np.float32]:
-        """`(batch, num_actions)`: the policy that it was trained to sample from."""
-        boards = self.weights.architecture.from_observations(self.game, observations, masks)
-        with _libraries().limit(limits=1, user_api="blas"):
-            chunks = range(0, len(boards), _CHUNK)
-            return np.concatenate([self.logits(boards[i : i + _CHUNK]) for i in chunks])
-
-    def logits(self, states: Records, dtype: type[np.floating] = np.float32) -> NDArray[Any]:
-        # Products are quicker with a matrix whose transpose is contiguous.
-        matrices = {name: np.asfortranarray(m, dtype) for name, m in self.weights.matrices.items()}
-        return self.weights.architecture.forward(_NumPy(dtype), matrices, self.game, states).logits
-
-    def _choose(self, boards: Records) -> NDArray[np.int64]:
-        # Rounding varies with the batch, and a choice must not: settle close calls in float64.
-        logits = self.logits(boards)
-        actions = logits.argmax(axis=1)
-        close = _near_best(logits, _CLOSE_CALL).sum(axis=1) > 1
-        if close.any():
-            actions[close] = _near_best(self.logits(boards[close], np.float64), _TIE).argmax(axis=1)
+        # Rounding varies with the batch and the processor, and a choice must not.
+        close_calls = asked[_near_best(logits, _CLOSE_CALL).sum(axis=1) > 1]
+        if len(close_calls):
+            logits, _ = self._precise_network(boards[close_calls])
+            actions[close_calls] = _near_best(logits, _TIE).argmax(axis=1)
         return actions
 
+    def action_logits(self, observations: NDArray[Any], masks: Masks) -> NDArray[np.float32]:
+        """`(batch, num_actions)`: the policy that the network was trained to sample from."""
+        boards = self.architecture.from_observations(*self.checked(observations, masks))
+        logits, _ = self._network(boards)
+        return logits
 
-def _near_best(logits: NDArray[Any], margin: float) -> NDArray[np.bool_]:
+
+def _near_best(logits: NDArray[Any], margin: float) -> Masks:
     return logits >= logits.max(axis=1, keepdims=True) - margin
-
-
-@dataclass(frozen=True)
-class _NumPy:
-    dtype: type[np.floating]
-    namespace = np
-
-    def array(self, values: NDArray[Any]) -> NDArray[Any]:
-        return values.astype(self.dtype, copy=False)
-
-    def indices(self, values: NDArray[Any]) -> NDArray[np.int64]:
-        return values.astype(np.int64, copy=False)
-
-    def linear(self, rows: NDArray[Any], weight: NDArray[Any], onto: Any = None) -> NDArray[Any]:
-        product = rows @ weight.T
-        return product if onto is None else np.add(product, onto, out=product)
-
-    def relu(self, rows: NDArray[Any]) -> NDArray[Any]:
-        return np.maximum(rows, 0)
-
-    def take(self, table: NDArray[Any], indices: NDArray[np.int64]) -> NDArray[Any]:
-        return table.take(indices, axis=0)
-
-    def pick(self, rows: NDArray[Any], columns: NDArray[np.int64]) -> NDArray[Any]:
-        return np.take_along_axis(rows, columns, axis=1)
-
-    def gather(self, table: NDArray[Any], lookup: Lookup) -> NDArray[Any]:
-        return table.take(lookup.rows, axis=0)
-
-    def total(self, rows: NDArray[Any], lookup: Lookup) -> NDArray[Any]:
-        table = np.zeros((lookup.size, rows.shape[1]), rows.dtype)
-        _add_rows(table, lookup.rows, rows)
-        return table
-
-    def spread(self, logits: NDArray[Any], indices: NDArray[np.int64], size: int) -> NDArray[Any]:
-        spread = np.full(size, RULED_OUT, logits.dtype)
-        spread[indices] = logits
-        return spread
-
-
-@kernel
-def _add_rows(table: NDArray[Any], indices: NDArray[np.int32], rows: NDArray[Any]) -> None:
-    for i in range(len(indices)):
-        total, row = table[indices[i]], rows[i]
-        for column in range(len(row)):
-            total[column] += row[column]

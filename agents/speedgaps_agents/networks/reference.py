@@ -4,93 +4,101 @@ It is told which places and which cards adjoin, and where an action takes a card
 told nothing that follows from the rules: not which gaps are live, nor which moves are legal.
 """
 
-from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from speedgaps_agents.networks.backend import Backend
-from speedgaps_env.errors import InputError
-from speedgaps_env.game import Game
+from speedgaps_agents.networks.architecture import Architecture, Boards, Output, Shapes
+from speedgaps_agents.networks.backend import Array, Backend
 
 
 class Nodes(NamedTuple):
-    """A batch of boards, as arrays of whole numbers that NumPy or torch holds."""
+    """A batch of boards, as arrays of whole numbers."""
 
-    symbols: list[Any]  # What is written on each node. Each broadcasts to (batch, nodes).
-    neighbours: list[Any]  # For each relation, the node that it leads to. Shaped as the symbols.
-    sources: Any  # (batch, num_actions): the node that an action takes from.
-    targets: Any  # (batch, num_actions): the node that it goes to.
+    symbols: list[Array]
+    """What is written on each node. Each array broadcasts to `(batch, nodes)`."""
+    neighbours: list[Array]
+    """For each relation, the node that it leads to. Each array broadcasts to `(batch, nodes)`."""
+    sources: Array
+    """`(batch, num_actions)`: the node that an action takes a card from."""
+    targets: Array
+    """`(batch, num_actions)`: the node that an action takes the card to."""
 
 
-class Layout(NamedTuple):
-    """How one variant's `"cards"` observation becomes nodes."""
+class Layout(ABC):
+    """How the `"cards"` observation of one variant of a game becomes nodes."""
 
     nodes: int
+    relations: int
     sizes: list[int]
     """How many values each symbol can take."""
-    relations: int
     tables: Mapping[str, NDArray[np.int64]]
-    """The constants that `read` needs. It gets them on the device of the observations."""
-    read: Callable[[Backend, Mapping[str, Any], Any], Nodes]
+    """The constants that `read` needs."""
+
+    @abstractmethod
+    def read(self, xp: Backend, tables: Mapping[str, Array], numbers: Array) -> Nodes:
+        """The nodes of `(batch, numbers)` observations. `tables` lie on the same device."""
 
 
-def layout_of(game: Game) -> Layout:
-    from speedgaps_agents.loading.games import offer_for
+@dataclass(frozen=True)
+class Reference(Architecture):
+    """Residual layers of messages between the nodes that `layout` reads off the observation."""
 
-    make = offer_for(game).layout
-    if make is None:
-        raise InputError(f"there is no reference network for {game}; use the policy 'mlp'")
-    return make(game)
+    layout: Layout
 
+    def shapes(self) -> Shapes:
+        width = self.width
+        shapes = {"embed": (width, sum(self.layout.sizes))}
+        for layer in range(self.layers):
+            shapes[f"near{layer}"] = width, self.layout.relations * width
+            for name in "own", "board", "update":
+                shapes[f"{name}{layer}"] = width, width
+        shapes["logit"] = shapes["judge"] = width, width
+        shapes["value"] = 1, width
+        return shapes
 
-def shapes(layout: Layout, width: int, layers: int) -> dict[str, tuple[int, int]]:
-    square = width, width
-    found = {"embed": (width, sum(layout.sizes))}
-    for layer in range(layers):
-        found[f"near{layer}"] = width, layout.relations * width
-        found[f"own{layer}"] = found[f"board{layer}"] = found[f"update{layer}"] = square
-    return found | {"logit": square, "judge": square, "value": (1, width)}
+    def forward(self, xp: Backend, weights: Mapping[str, Array], boards: Boards) -> Output:
+        numbers = xp.indices(self.game.observe_unchecked(boards.inputs))
+        tables = {name: xp.indices(table) for name, table in self.layout.tables.items()}
+        logits, values = self.unmasked(xp, weights, tables, numbers)
+        chosen = logits[boards.choices]
+        costs = -chosen  # With no head for costs, every weight serves the policy.
+        return Output(xp.spread(chosen, boards.choices), values, costs)
 
+    def unmasked(
+        self, xp: Backend, weights: Mapping[str, Array], tables: Mapping[str, Array], numbers: Array
+    ) -> tuple[Array, Array]:
+        """`(batch, numbers) int64` to `(batch, num_actions)` logits and `(batch, 1)` values."""
+        read = self.layout.read(xp, tables, numbers)
+        batch, count = numbers.shape[0], self.layout.nodes
+        by_board = batch, count, self.width
 
-def forward(
-    xp: Backend,
-    weights: Mapping[str, Any],
-    layout: Layout,
-    tables: Mapping[str, Any],
-    numbers: Any,
-) -> tuple[Any, Any]:
-    """From `(batch, numbers) int64` to `(batch, num_actions)` logits and `(batch, 1)` values."""
-    read, embed = layout.read(xp, tables, numbers), weights["embed"]
-    (width, inputs), batch, count = embed.shape, len(numbers), layout.nodes
+        def stacked(arrays: list[Array]) -> Array:
+            """`(batch, nodes, len(arrays))`."""
+            whole = [xp.namespace.broadcast_to(array, (batch, count)) for array in arrays]
+            return xp.namespace.stack(whole, -1)
 
-    def up_to(stop: int) -> Any:
-        return xp.namespace.arange(stop, device=numbers.device)
+        sizes = self.layout.sizes
+        ones = stacked([symbol + sum(sizes[:i]) for i, symbol in enumerate(read.symbols)])
+        nodes = xp.linear(xp.multi_hot(ones.reshape(-1, len(sizes)), sum(sizes)), weights["embed"])
 
-    def stacked(arrays: list[Any]) -> Any:
-        return xp.namespace.stack(
-            [xp.namespace.broadcast_to(a, (batch, count)) for a in arrays], -1
-        )
+        first_nodes = count * xp.namespace.arange(batch, device=numbers.device)
+        neighbours = (stacked(read.neighbours) + first_nodes[:, None, None]).reshape(-1)
+        for layer in range(self.layers):
+            near = xp.take(nodes, neighbours).reshape(-1, self.layout.relations * self.width)
+            messages = xp.linear(nodes, weights[f"own{layer}"])
+            messages = xp.linear(near, weights[f"near{layer}"], onto=messages)
+            from_board = xp.linear(nodes.reshape(by_board).mean(1), weights[f"board{layer}"])
+            messages = (messages.reshape(by_board) + from_board[:, None]).reshape(nodes.shape)
+            nodes = xp.linear(xp.relu(messages), weights[f"update{layer}"], onto=nodes)
 
-    starts = np.cumsum([0, *layout.sizes[:-1]]).tolist()
-    symbols = stacked([symbol + start for symbol, start in zip(read.symbols, starts, strict=True)])
-    ones = xp.namespace.zeros((batch * count, inputs), dtype=embed.dtype, device=embed.device)
-    ones[up_to(batch * count)[:, None], symbols.reshape(-1, len(starts))] = 1
-    nodes = xp.linear(ones, embed)
-
-    neighbours = (stacked(read.neighbours) + count * up_to(batch)[:, None, None]).reshape(-1)
-    for layer in range(sum(name.startswith("update") for name in weights)):
-        near, own, board, update = (
-            weights[f"{name}{layer}"] for name in ("near", "own", "board", "update")
-        )
-        messages = xp.take(nodes, neighbours).reshape(-1, near.shape[1])
-        heard = xp.linear(messages, near, xp.linear(nodes, own)).reshape(batch, count, width)
-        heard = heard + xp.linear(nodes.reshape(heard.shape).mean(1), board)[:, None]
-        nodes = xp.linear(xp.relu(heard).reshape(nodes.shape), update, nodes)
-
-    nodes = nodes.reshape(batch, count, width)
-    values = xp.linear(xp.relu(xp.linear(nodes.mean(1), weights["judge"])), weights["value"])
-    # An action's logit is a bilinear form of the nodes at its two ends.
-    pairs = xp.linear(nodes, weights["logit"] / width**0.5) @ nodes.mT
-    return xp.pick(pairs.reshape(batch, count**2), count * read.sources + read.targets), values
+        nodes = nodes.reshape(by_board)
+        values = xp.linear(xp.relu(xp.linear(nodes.mean(1), weights["judge"])), weights["value"])
+        # An action's logit is a bilinear form of the nodes at its two ends.
+        pairs = xp.linear(nodes, weights["logit"] / self.width**0.5) @ nodes.mT
+        logits = xp.pick(pairs.reshape(batch, count**2), count * read.sources + read.targets)
+        return logits, values

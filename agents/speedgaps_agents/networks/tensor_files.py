@@ -9,17 +9,20 @@ from numpy.typing import NDArray
 
 from speedgaps_env.errors import InputError
 
-_TEXT, _CHECKSUM = "speedgaps", "sha256"
+_TEXT = "speedgaps"
+_CHECKSUM = "sha256"
 
 
 class TensorFile(NamedTuple):
     tensors: dict[str, NDArray[Any]]
     text: str = ""
     checksum: str | None = None
-    """The one that was read. Files of release 0.1 and of other programs have none."""
+    """The checksum that was read, if the file had one."""
 
     def encode(self) -> bytes:
-        metadata = {_CHECKSUM: self._digest()} | ({_TEXT: self.text} if self.text else {})
+        metadata = {_CHECKSUM: self._digest()}
+        if self.text:
+            metadata[_TEXT] = self.text
         return safetensors.numpy.save(self.tensors, metadata)
 
     @classmethod

@@ -1,22 +1,42 @@
 """A trained network on disk: `NAME.safetensors` and `NAME.json`. Loading runs no code."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NotRequired, Self, TypedDict
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
 from speedgaps_agents import _migrations
 from speedgaps_agents._io.documents import checking, encode_document, read_document
-from speedgaps_agents.networks.architecture import RELATIONAL, Architecture, Policy
+from speedgaps_agents.networks.architecture import Policy
+from speedgaps_agents.networks.backend import Floats
 from speedgaps_agents.networks.tensor_files import TensorFile
 from speedgaps_agents.task import Task
 from speedgaps_env._core.files import write_atomically
 from speedgaps_env.errors import InputError
+from speedgaps_env.game import Game
 
 FORMAT = 3
+RELATIONAL = "lookahead", "relational"
+"""The policies whose networks play every variant of their game."""
+
+Matrices = dict[str, Floats]
+
+
+class Stage(TypedDict):
+    """One training that a network went through. A count of steps is None if it is not known."""
+
+    command: str
+    steps: int | None
+    """The steps until these weights, which were the training's best."""
+    total_steps: int | None
+    """The steps of the whole training."""
+    seconds: float
+    """The processor time spent learning, until these weights."""
+    validation_win_rate: float
+    turns: NotRequired[int]
+    """Where the steps are not known: the learner's turns, which leave out its forced moves."""
 
 
 class _Description(msgspec.Struct):
@@ -25,23 +45,30 @@ class _Description(msgspec.Struct):
     layers: int
     env: str
     rules: dict[str, Any]
-    history: list[dict[str, Any]]
+    history: list[Stage]
 
 
 @dataclass(frozen=True)
 class Weights:
-    architecture: Architecture
+    """A network's matrices, with the shape of the network and how it was trained."""
+
+    policy: Policy
+    width: int
+    layers: int
     task: Task
-    """What it was last trained on."""
-    matrices: dict[str, NDArray[np.float32]]
-    history: list[dict[str, Any]]
-    """Each training that it went through: `command`, `steps`, `seconds`, `validation_win_rate`."""
+    """What the network was last trained on."""
+    matrices: Matrices
+    history: list[Stage]
 
     def files(self, path: Path) -> dict[Path, bytes]:
         """What `save` writes."""
-        content = {"env": self.task.env, "rules": self.task.rules, "history": self.history}
-        description = encode_document(FORMAT, self.architecture.settings | content)
-        return {path: TensorFile(self.matrices).encode(), path.with_suffix(".json"): description}
+        description = _Description(
+            self.policy, self.width, self.layers, self.task.env, self.task.rules, self.history
+        )
+        return {
+            path: TensorFile(self.matrices).encode(),
+            path.with_suffix(".json"): encode_document(FORMAT, msgspec.structs.asdict(description)),
+        }
 
     def save(self, path: Path) -> None:
         for file, content in self.files(path).items():
@@ -49,6 +76,7 @@ class Weights:
 
     @classmethod
     def load(cls, path: Path) -> Self:
+        """Read both files. `loading.networks.load_network` also checks the matrices' shapes."""
         if not path.is_file():
             raise InputError(f"{path} is missing")
         description = path.with_suffix(".json")
@@ -56,41 +84,23 @@ class Weights:
         with checking(description):
             stored = msgspec.convert(_migrations.weights(document), _Description)
             task = Task(stored.env, stored.rules)
-            architecture = Architecture.for_task(task, stored.policy, stored.width, stored.layers)
         file = TensorFile.read(path)
-        matrices = file.tensors
-        if {name: m.shape for name, m in matrices.items()} != architecture.shapes(task.game):
-            raise InputError(f"{path} does not hold the network that {description.name} describes")
-        if not all(m.dtype.kind == "f" and np.isfinite(m).all() for m in matrices.values()):
-            raise InputError(f"{path} holds weights that are not finite numbers")
+        for matrix in file.tensors.values():
+            if matrix.dtype.kind != "f" or not np.isfinite(matrix).all():
+                raise InputError(f"{path} holds weights that are not finite numbers")
         file.verify(path)
-        return cls(architecture, task, matrices, stored.history)
+        return cls(stored.policy, stored.width, stored.layers, task, file.tensors, stored.history)
 
-    def as_policy(self, policy: Policy) -> Self:
-        """One relational network as the other. New features get no weight, and lost ones go.
-
-        Any other network comes back as it is.
-        """
-        if not (self.architecture.is_relational and policy in RELATIONAL):
-            return self
-        architecture = replace(self.architecture, policy=policy)
-        embed = np.zeros(architecture.shapes(self.task.game)["embed"], np.float32)
-        shared = min(embed.shape[1], self.matrices["embed"].shape[1])
-        embed[:, :shared] = self.matrices["embed"][:, :shared]
-        return replace(self, architecture=architecture, matrices=self.matrices | {"embed": embed})
-
-    def check_plays(self, game: Any, name: str) -> None:
+    def check_plays(self, game: Game, name: str) -> None:
         """Raise unless this network, which the user called `name`, can play `game`."""
-        trained, architecture = self.task.game, self.architecture
+        trained = self.task.game
         if type(game) is not type(trained):
             fits = False
-        elif architecture.observation == "features":
+        elif self.task.encoding == "features":
             fits = game.features.slots == trained.features.slots
         else:
-            same_inputs = game.observation_sizes == trained.observation_sizes
-            fits = same_inputs or architecture.is_relational
+            fits = self.policy in RELATIONAL or game.observation_sizes == trained.observation_sizes
         if not fits:
             raise InputError(
-                f"{name} cannot play {game}: its {self.architecture.policy} network was "
-                f"made for {self.task}"
+                f"{name} cannot play {game}: its {self.policy} network was made for {self.task}"
             )

@@ -12,13 +12,18 @@ if TYPE_CHECKING:
 
 __all__ = ["ReferenceNetwork", "RelationalPolicy", "SB3VecEnv"]
 
-_MODULES = {"ReferenceNetwork": "reference", "RelationalPolicy": "policy", "SB3VecEnv": "adapter"}
+_SOURCES = {
+    "ReferenceNetwork": ("reference", "torch"),
+    "RelationalPolicy": ("policy", "sb3_contrib"),
+    "SB3VecEnv": ("adapter", "stable_baselines3"),
+}
+"""For each name, its module and the library that it is built on."""
 
 
 def __getattr__(name: str) -> Any:
     """Torch takes seconds to import, so each name is imported when it is first used."""
-    if name not in _MODULES:
+    if name not in _SOURCES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    require("torch", "train")
-    require("sb3_contrib", "train")
-    return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
+    module, library = _SOURCES[name]
+    require(library, "train")
+    return getattr(importlib.import_module(f"{__name__}.{module}"), name)

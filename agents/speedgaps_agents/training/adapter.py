@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -46,8 +46,6 @@ class SB3VecEnv(ForwardsSettings, VecEnv):
         self.envs = envs
         self.game = envs.game
         self.skip_forced = true_or_false("skip_forced", skip_forced)
-        self.choices: Callable[[], NDArray[np.bool_]] = envs.action_masks
-        """The masks that tell whether a move is forced."""
         self._returns = np.zeros(envs.num_envs)
         self._lengths = np.zeros(envs.num_envs, int)
         self._made_at = time.time()
@@ -119,7 +117,7 @@ class SB3VecEnv(ForwardsSettings, VecEnv):
                 endings |= self._end_episodes(ended, info, terminated, illegal)
             if not self.skip_forced:
                 break
-            choices = self.choices()
+            choices = self.envs.action_masks()
             actions = choices.argmax(axis=1)
             moving = (choices.sum(axis=1) == 1) & ~dones
             if not moving.any():
@@ -195,10 +193,3 @@ class SB3VecEnv(ForwardsSettings, VecEnv):
     def env_is_wrapped(self, wrapper_class: Any, indices: VecEnvIndices = None) -> list[bool]:
         """It does `Monitor`'s work, and `evaluate_policy` trusts `info["episode"]` only if told."""
         return [issubclass(Monitor, wrapper_class) for _ in self._get_indices(indices)]
-
-
-class LeanVecEnv(SB3VecEnv):
-    """Without the envs' own infos. SB3's learners read none, and a dict a board takes time."""
-
-    def _split(self, info: Info, boards: Sequence[int]) -> list[Info]:
-        return [{} for _ in boards]

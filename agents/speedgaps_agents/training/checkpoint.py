@@ -6,23 +6,22 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
-import numpy as np
 import torch
-from numpy.typing import NDArray
 
+from speedgaps_agents import _migrations
 from speedgaps_agents._io.documents import parse_document
 from speedgaps_agents.networks.tensor_files import TensorFile
+from speedgaps_agents.networks.weights import Matrices
 from speedgaps_agents.runs import WEIGHTS, CurvePoint
-from speedgaps_agents.training import devices
 from speedgaps_agents.training.learner import Learner
+from speedgaps_agents.training.module import is_out_of_memory
 from speedgaps_env._core.files import write_atomically
 from speedgaps_env.errors import InputError
 
-FORMAT = 2
-"""Format 1 has no checksum, no generator of a GPU, and no `unpaid`."""
+FORMAT = 3
 CHECKPOINT = "checkpoint.safetensors"
 _START_AGAIN = "A new run can start from the best weights, with --init-from"
-_AUTORESET = "seed", "deals_drawn", "steps", "unpaid"
+_AUTORESET_FIELDS = "seed", "deals_drawn", "steps", "unpaid"
 
 
 @dataclass
@@ -33,8 +32,8 @@ class Progress:
     curve: list[CurvePoint] = field(default_factory=list)
     best_score: float = -1.0
     best_point: int = 0
-    """Its index in `curve`."""
-    best: dict[str, NDArray[np.float32]] = field(default_factory=dict)
+    """The index in `curve` of the best weights."""
+    best: Matrices = field(default_factory=dict)
 
 
 class _Metadata(msgspec.Struct):
@@ -42,34 +41,33 @@ class _Metadata(msgspec.Struct):
     steps: Annotated[int, msgspec.Meta(ge=0)]
     progress: Progress
     positions: list[str]
-    numpy_position: Annotated[int, msgspec.Meta(ge=0, le=624)]  # NumPy does not check it.
 
 
 def save(folder: Path, learner: Learner, progress: Progress) -> None:
-    envs, numpy_state = learner.envs, np.random.get_state(legacy=False)  # noqa: NPY002 - SB3's.
-    tensors = {f"network/{name}": matrix for name, matrix in learner.network.export().items()}
-    tensors |= {f"best/{name}": matrix for name, matrix in progress.best.items()}
-    for index, state in learner.optimizer.state_dict()["state"].items():
-        tensors |= {f"optimizer/{index}/{name}": v.cpu().numpy() for name, v in state.items()}
-    tensors |= {f"seats/{name}": envs.autoresets[name].copy() for name in _AUTORESET}
-    tensors["deals"] = envs.states["deal"].copy()
-    for name, state in devices.generator_states(learner.device).items():
-        tensors[f"random/{name}"] = state.numpy()
-    tensors["random/numpy"] = numpy_state["state"]["key"]
-    content = {
+    envs = learner.envs
+    tensors: dict[str, Any] = {"deals": envs.states["deal"].copy()}
+    for name in _AUTORESET_FIELDS:
+        tensors[f"seats/{name}"] = envs.autoresets[name].copy()
+    for name, matrix in learner.network.export().items():
+        tensors[f"network/{name}"] = matrix
+    for name, matrix in progress.best.items():
+        tensors[f"best/{name}"] = matrix
+    for index, momentum in enumerate(learner.momenta):
+        tensors[f"optimizer/{index}/momentum"] = momentum.cpu().numpy()
+    metadata = {
         "format": FORMAT,
         "steps": learner.steps,
         "progress": {name: value for name, value in vars(progress).items() if name != "best"},
         "positions": [envs.game.write_position(state) for state in envs.states],
-        "numpy_position": numpy_state["state"]["pos"],
     }
-    write_atomically(folder / CHECKPOINT, TensorFile(tensors, json.dumps(content)).encode())
+    write_atomically(folder / CHECKPOINT, TensorFile(tensors, json.dumps(metadata)).encode())
 
 
 def steps_done(folder: Path) -> int:
     """How far the run has come. Raises if it cannot go on from there."""
     if (folder / CHECKPOINT).exists():
-        return _read(folder / CHECKPOINT)[0].steps
+        metadata, _ = _read(folder / CHECKPOINT)
+        return metadata.steps
     if (folder / WEIGHTS).exists():
         raise InputError(f"{folder} has no {CHECKPOINT} to resume from. {_START_AGAIN}")
     return 0
@@ -77,11 +75,11 @@ def steps_done(folder: Path) -> int:
 
 def restore(folder: Path, learner: Learner) -> Progress:
     path = folder / CHECKPOINT
-    stored, tensors = _read(path)
+    metadata, tensors = _read(path)
     try:
-        return _restore(stored, tensors, learner)
+        return _restore(metadata, tensors, learner)
     except (LookupError, TypeError, ValueError, RuntimeError) as error:
-        if devices.is_out_of_memory(error):
+        if is_out_of_memory(error):
             raise
         raise InputError(f"{path} is damaged or belongs to another run: {error!r}") from None
 
@@ -90,33 +88,25 @@ def _read(path: Path) -> tuple[_Metadata, dict[str, Any]]:
     try:
         file = TensorFile.read(path)
         file.verify(path)
-        stored = parse_document(file.text, _Metadata, [1, FORMAT], path)
-        if file.checksum is None and stored.format > 1:
+        metadata = parse_document(file.text, _Metadata, range(1, FORMAT + 1), path)
+        if file.checksum is None and _migrations.checkpoint_has_checksum(metadata.format):
             raise InputError(f"{path} is damaged: its checksum is missing")
     except InputError as error:
         raise InputError(f"{error}. {_START_AGAIN}") from None
-    return stored, file.tensors
+    return metadata, _migrations.checkpoint(metadata.format, file.tensors)
 
 
-def _restore(stored: _Metadata, tensors: dict[str, Any], learner: Learner) -> Progress:
+def _restore(metadata: _Metadata, tensors: dict[str, Any], learner: Learner) -> Progress:
     def under(prefix: str) -> dict[str, Any]:
-        return {n.removeprefix(prefix): t for n, t in tensors.items() if n.startswith(prefix)}
+        names = [name for name in tensors if name.startswith(prefix)]
+        return {name.removeprefix(prefix): tensors[name] for name in names}
 
-    learner.steps = stored.steps
+    learner.steps = metadata.steps
     learner.network.load_matrices(under("network/"))
-    saved = learner.optimizer.state_dict()
-    for name, tensor in under("optimizer/").items():
-        index, part = name.split("/")
-        saved["state"].setdefault(int(index), {})[part] = torch.tensor(tensor)
-    learner.optimizer.load_state_dict(saved)
-
-    learner.envs.reset(options={"position": stored.positions, "deal": tensors["deals"]})
-    for name, values in under("seats/").items():
-        learner.envs.autoresets[name] = values
-    generators = under("random/")
-    numpy_state = {"key": generators.pop("numpy"), "pos": stored.numpy_position}
-    devices.set_generator_states(
-        learner.device, {n: torch.tensor(s) for n, s in generators.items()}
-    )
-    np.random.set_state({"bit_generator": "MT19937", "state": numpy_state})  # noqa: NPY002
-    return replace(stored.progress, best=under("best/"))
+    for name, momentum in under("optimizer/").items():
+        index = int(name.removesuffix("/momentum"))
+        learner.momenta[index].copy_(torch.tensor(momentum))
+    learner.envs.reset(options={"position": metadata.positions, "deal": tensors["deals"]})
+    for name in _AUTORESET_FIELDS:
+        learner.envs.autoresets[name] = tensors[f"seats/{name}"]
+    return replace(metadata.progress, best=under("best/"))

@@ -1,96 +1,153 @@
 """What a run is to do: its hyperparameters, their defaults, and its `config.json`."""
 
-import math
-import tomllib
-from dataclasses import asdict, dataclass, fields, replace
+import fnmatch
+from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, Literal, Self, get_args
 
 import msgspec
 
-from speedgaps_agents import runs
+from speedgaps_agents import _migrations, runs
 from speedgaps_agents._io.documents import checking, read_document, versions, write_document
 from speedgaps_agents._io.terminal import command_line
 from speedgaps_agents.agent import MAX_SEED
+from speedgaps_agents.loading.networks import make_architecture
 from speedgaps_agents.networks.architecture import Architecture, Policy
 from speedgaps_agents.task import Task, as_flags
-from speedgaps_env import ids
 from speedgaps_env._core.state import TRAINING_DEALS
 from speedgaps_env.errors import InputError, brief, one_of, whole_number
 from speedgaps_env.game import REWARDS
 
-FORMAT = 2
-"""Format 1 has no `num_deals`, no features ids, and only the policies `relational` and `mlp`."""
+FORMAT = 3
 INITIAL_WEIGHTS = "initial.safetensors"
-MAX_ROLLOUT_STEPS = 2**20
+DEFAULTS = Path(__file__).with_name("defaults.txt")
+MAX_ROLLOUT_SIZE = 2**20
+
 Algo = Literal["ppo", "distill"]
-ALGOS = get_args(Algo)
-UNUSED = {"ppo": ("teacher",), "distill": ("gae_lambda", "entropy", "reward")}
-"""The settings that each algorithm does not read."""
+
+
+def _hyperparameter(description: str) -> Any:
+    """A field of the settings. Its description is the help of the flag with the same name."""
+    return field(metadata={"help": description})
 
 
 @dataclass(frozen=True)
 class Settings:
-    """The hyperparameters. `train.py --help` says what each means.
+    """The hyperparameters of every algorithm. Their defaults are in `defaults.txt`."""
 
-    A `config.json` from before a field existed gets its default. So a new field's default is what
-    runs did until then, and a better value goes into `hyperparameters.toml`.
-    """
-
-    steps: int = 2_500_000
-    policy: Policy = "relational"
-    width: int = 32
-    layers: int = 6
-    num_envs: int = 512
-    rollout: int = 32
-    batch_size: int = 1024
-    epochs: int = 1
-    learning_rate: float = 0.006
-    gae_lambda: float = 0.8
-    entropy: float = 0.01
-    reward: str = "progress"
-    teacher: str = "oracle"
-    validations: int = 8
-    validation_games: int = 2000
-    num_deals: int | None = None
+    steps: int = _hyperparameter(
+        "The steps to train for. A step is one action on one board, be it forced or chosen."
+    )
+    policy: Policy = _hyperparameter(  # noqa: RUF009 - It makes a field.
+        "The network: messages between cards, with features of the game built in (relational, and "
+        "in Gaps also lookahead) or on the raw observation (reference); or an MLP, which is the "
+        "only network of a features id."
+    )
+    width: int = _hyperparameter("The numbers that each node, or each layer of an MLP, holds.")
+    layers: int = _hyperparameter("The rounds of messages, or the hidden layers of an MLP.")
+    num_envs: int = _hyperparameter("The boards that are played side by side.")
+    rollout: int = _hyperparameter("The learner's turns on each board between rounds of learning.")
+    batch_size: int = _hyperparameter("The turns that one gradient is taken over.")
+    epochs: int = _hyperparameter("The passes over each rollout.")
+    learning_rate: float = _hyperparameter("At the start. It falls in a straight line to 0.")
+    validations: int = _hyperparameter("How often to play the validation suite.")
+    validation_games: int = _hyperparameter("The deals that each validation plays.")
+    num_deals: int | None = _hyperparameter(
+        "Train on only the first so many training deals, to measure generalisation."
+    )
 
     def __post_init__(self) -> None:
-        Architecture(self.policy, self.width, self.layers)
         whole_number("steps", self.steps, 1, 10**12)
         whole_number("num_envs", self.num_envs, 1, 2**16)
-        whole_number("rollout", self.rollout, 2, MAX_ROLLOUT_STEPS // self.num_envs)
+        whole_number("rollout", self.rollout, 2, MAX_ROLLOUT_SIZE // self.num_envs)
         whole_number("batch_size", self.batch_size, 2, 2**16)
-        if self.num_envs * self.rollout % self.batch_size == 1:
-            raise InputError(
-                "batch_size leaves a last batch of one step, which cannot be normalised"
-            )
         whole_number("epochs", self.epochs, 1, 100)
+        _check_fraction("learning_rate", self.learning_rate)
         whole_number("validations", self.validations, 1, 10_000)
         whole_number("validation_games", self.validation_games, 1, 100_000)
         if self.num_deals is not None:
             whole_number("num_deals", self.num_deals, 1, TRAINING_DEALS)
-        one_of("reward", self.reward, REWARDS)
-        for name in "learning_rate", "gae_lambda", "entropy":
-            value = getattr(self, name)
-            if not isinstance(value, int | float) or math.isnan(value) or not 0 <= value <= 1:
-                raise InputError(f"{name} must be a number from 0 to 1, not {brief(value)}")
 
-    @classmethod
-    def tuned(cls, task: Task, algo: Algo, given: dict[str, Any]) -> Self:
-        """The defaults for a task's id and an algorithm, but for the values `given`."""
-        one_of("algo", algo, ALGOS)
-        tables = tomllib.loads(Path(__file__).with_name("hyperparameters.toml").read_text())
-        path = Path(__file__).with_name(f"{type(task.game).__name__.lower()}.toml")
-        env = ids.plain_id(task.env)
-        own = tomllib.loads(path.read_text())[algo] if path.exists() else {}
-        values = tables[algo] | own.get(env, {})
-        if task.encoding == "features":
-            return cls(**values | tables["features"] | given)
-        if given.get("teacher") not in (None, "oracle", "search"):
-            values.pop("policy", None)  # It may play a move that the id's network does not weigh.
-        policy = (values | given).get("policy", cls.policy)
-        one_of("policy", policy, get_args(Policy))
-        return cls(**values | own.get(policy, {}).get(env, {}) | tables.get(policy, {}) | given)
+
+@dataclass(frozen=True)
+class PPOSettings(Settings):
+    gae_lambda: float = _hyperparameter("PPO only: the λ of generalised advantage estimation.")
+    entropy: float = _hyperparameter("PPO only: the weight of the entropy bonus.")
+    reward: Literal["win", "progress"] = _hyperparameter("PPO only: the env's reward.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _check_fraction("gae_lambda", self.gae_lambda)
+        _check_fraction("entropy", self.entropy)
+        one_of("reward", self.reward, REWARDS)
+        if self.num_envs * self.rollout % self.batch_size == 1:
+            raise InputError(
+                "batch_size leaves a last batch of one turn, whose advantage cannot be normalised"
+            )
+
+
+@dataclass(frozen=True)
+class DistillSettings(Settings):
+    teacher: str = _hyperparameter(
+        "Distill only: oracle, values in Klondike, or an agent to imitate, such as search."
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not isinstance(self.teacher, str):
+            raise InputError(f"teacher must be an agent's name or path, not {brief(self.teacher)}")
+
+
+SETTINGS: dict[Algo, type[Settings]] = {"ppo": PPOSettings, "distill": DistillSettings}
+HYPERPARAMETERS = {each.name: each for kind in SETTINGS.values() for each in fields(kind)}
+"""The fields of all the algorithms' settings, by name."""
+
+
+def _check_fraction(name: str, value: Any) -> None:
+    is_number = isinstance(value, int | float) and not isinstance(value, bool)
+    if not is_number or not 0 <= value <= 1:
+        raise InputError(f"{name} must be a number from 0 to 1, not {brief(value)}")
+
+
+def check_algo_reads(algo: Algo, given: dict[str, Any]) -> None:
+    """Refuse a hyperparameter that only another algorithm has."""
+    one_of("algo", algo, SETTINGS)
+    own = {each.name for each in fields(SETTINGS[algo])}
+    for other, kind in SETTINGS.items():
+        for each in fields(kind):
+            if each.name in given and each.name not in own:
+                raise InputError(
+                    f"{each.name} is a hyperparameter of {other}, and this run uses {algo}. "
+                    f"Leave it out, or start a run with --algo {other}"
+                )
+
+
+def tuned_settings(env: str, algo: Algo, given: dict[str, Any]) -> Settings:
+    """The row of `defaults.txt` for an id and an algorithm, but for the values `given`."""
+    check_algo_reads(algo, given)
+    rows = [
+        row
+        for row in _default_rows()
+        if row["algo"] == algo and fnmatch.fnmatchcase(env, row["env"])
+    ]
+    if "policy" in given:
+        one_of("policy", given["policy"], get_args(Policy))
+        # Where an id has no such network, the error comes from building it.
+        rows = [row for row in rows if row["policy"] == given["policy"]] or rows
+    elif given.get("teacher") not in (None, "oracle", "search"):
+        # Such a teacher may play a move that the lookahead network does not consider.
+        rows = [row for row in rows if row["policy"] != "lookahead"]
+    defaults = msgspec.convert(rows[0], SETTINGS[algo], strict=False)
+    return replace(defaults, **given)
+
+
+def _default_rows() -> list[dict[str, Any]]:
+    lines = DEFAULTS.read_text(encoding="utf-8").splitlines()
+    header, *rows = (line.split() for line in lines if line and not line.startswith("#"))
+    return [
+        {name: None if cell == "-" else cell for name, cell in zip(header, row, strict=True)}
+        for row in rows
+    ]
 
 
 class _Stored(msgspec.Struct):
@@ -101,60 +158,71 @@ class _Stored(msgspec.Struct):
     settings: dict[str, Any]
     init_from: str | None
     command: str
+    counts_forced_moves: bool
 
 
 @dataclass(frozen=True)
 class RunConfig:
+    """All that decides what one run learns."""
+
     task: Task
     algo: Algo
     seed: int
     settings: Settings
-    init_from: str | None
+    init_from: str | None = None
     """What the user named. A copy of those weights is in the run folder."""
-    command: str
+    command: str = ""
+    counts_forced_moves: bool = True
+    """False for a run that began by counting only its learner's turns. It goes on doing so."""
 
     def __post_init__(self) -> None:
-        one_of("algo", self.algo, ALGOS)
         whole_number("seed", self.seed, 0, MAX_SEED)
-        self.architecture.shapes(self.task.game)  # Refuses a network that this id does not have.
+        self.architecture()  # Refuses a network that this id does not have.
 
-    @property
     def architecture(self) -> Architecture:
         settings = self.settings
-        return Architecture.for_task(self.task, settings.policy, settings.width, settings.layers)
+        on_features = self.task.encoding == "features"
+        return make_architecture(
+            self.task.game, settings.policy, settings.width, settings.layers, on_features
+        )
 
     def in_folder(self, folder: Path) -> Self:
         """This, with the command that trains it there. Later defaults cannot change its meaning."""
         flags = {"env": self.task.env, **self.task.rules, "algo": self.algo, "seed": self.seed}
-        flags |= {"init_from": self.init_from} if self.init_from else {}
-        settings = {
-            name: value
-            for name, value in asdict(self.settings).items()
-            if name not in UNUSED[self.algo] and value is not None
-        }
-        words = as_flags(flags | {"out": folder} | settings)
-        return replace(self, command=command_line("python", "train.py", *words))
+        others = {"init_from": self.init_from, "out": folder, **asdict(self.settings)}
+        flags |= {name: value for name, value in others.items() if value is not None}
+        return replace(self, command=command_line("python", "train.py", *as_flags(flags)))
 
     def extended(self, folder: Path, steps: int) -> Self:
-        then = f"python train.py --resume --out {command_line(folder)} --steps {steps}"
+        """This, resumed in `folder` to end at `steps`."""
+        then = command_line("python", "train.py", "--resume", "--out", folder, "--steps", steps)
         settings = replace(self.settings, steps=steps)
         return replace(self, settings=settings, command=f"{self.command} && {then}")
 
     def save(self, folder: Path) -> None:
         content = asdict(self)
-        content = content.pop("task") | content | {"versions": versions()}
-        write_document(folder / runs.CONFIG, FORMAT, content)
+        task = content.pop("task")
+        write_document(folder / runs.CONFIG, FORMAT, task | content | {"versions": versions()})
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         path = folder / runs.CONFIG
-        stored = read_document(path, _Stored, [1, FORMAT])
-        if unknown := sorted(stored.settings.keys() - {field.name for field in fields(Settings)}):
+        document = read_document(path, dict, range(1, FORMAT + 1))
+        with checking(path):
+            stored = msgspec.convert(_migrations.run_config(document), _Stored)
+        kind = SETTINGS[stored.algo]
+        if unknown := stored.settings.keys() - {each.name for each in fields(kind)}:
             raise InputError(
-                f"{path} has the unknown setting {brief(unknown[0])}: it is misspelt, or a newer "
+                f"{path} has the unknown setting {brief(min(unknown))}: it is misspelt, or a newer "
                 "speedgaps wrote it"
             )
         with checking(path):
-            task = Task(stored.env, stored.rules)
-            settings = msgspec.convert(stored.settings, Settings)
-            return cls(task, stored.algo, stored.seed, settings, stored.init_from, stored.command)
+            return cls(
+                task=Task(stored.env, stored.rules),
+                algo=stored.algo,
+                seed=stored.seed,
+                settings=msgspec.convert(stored.settings, kind),
+                init_from=stored.init_from,
+                command=stored.command,
+                counts_forced_moves=stored.counts_forced_moves,
+            )

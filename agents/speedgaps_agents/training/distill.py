@@ -2,27 +2,27 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import cast
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from stable_baselines3.common.logger import Logger
+from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from speedgaps_agents.loading import make_agent
 from speedgaps_agents.loading.games import offer_for
-from speedgaps_agents.networks.architecture import RULED_OUT
+from speedgaps_agents.networks.architecture import Boards
+from speedgaps_agents.networks.backend import RULED_OUT, Floats
 from speedgaps_agents.oracle import Oracle
 from speedgaps_agents.oracle.regret import NOISE
-from speedgaps_agents.training.config import RunConfig
-from speedgaps_agents.training.learner import Learner
-from speedgaps_agents.training.module import Network
-from speedgaps_agents.training.muon import Muon
+from speedgaps_agents.training.config import DistillSettings, RunConfig
+from speedgaps_agents.training.learner import Actor, Learner
 from speedgaps_env import ActionSampler
-from speedgaps_env._core.batch import Records
 from speedgaps_env.errors import InputError
 from speedgaps_env.game import Game
-from speedgaps_env.vector import SolitaireVectorEnv
+
+MAX_GRADIENT_NORM = 1.0
 
 Teacher = Callable[[NDArray[np.int8], NDArray[np.bool_]], NDArray[np.float64]]
 """From `"cards"` observations and masks to the value of each action."""
@@ -42,60 +42,66 @@ def make_teacher(name: str, game: Game) -> Teacher:
 
 
 class Distill(Learner):
-    def __init__(
-        self, config: RunConfig, envs: SolitaireVectorEnv, logger: Logger, device: str
-    ) -> None:
-        super().__init__(config, envs, logger, device)
-        self.network = Network(config.architecture, envs.game).to(device)
-        self.optimizer = Muon(self.network.parameters(), self.learning_rate)
-        self._teacher = make_teacher(self.settings.teacher, envs.game)
+    """A choice's cost is the value that it loses, and a board's stake is its highest cost."""
 
-    def learn(self) -> None:
-        settings = self.settings
-        sampler = ActionSampler(int(torch.randint(2**62, ())))
-        lessons = [self._step(sampler) for _ in range(settings.rollout)]
-        boards, costs = (np.concatenate(part) for part in zip(*lessons, strict=True))
-        if len(costs):
-            self._fit(boards, torch.from_numpy(costs).to(self.device))
-        self.steps += settings.num_envs * settings.rollout
-        self.logger.dump(self.steps)
+    def __init__(self, config: RunConfig, device: str) -> None:
+        super().__init__(config, device)
+        self._settings = cast(DistillSettings, config.settings)
+        self._teacher = make_teacher(self._settings.teacher, config.task.game)
 
-    def _step(self, sampler: ActionSampler) -> tuple[Records, NDArray[np.float32]]:
+    def _learn(self, learning_rate: float, generator: torch.Generator) -> dict[str, float]:
+        actor = self._actor()
+        sampler = ActionSampler(int(torch.randint(2**62, (), generator=generator)))
+        lessons = [self._play_turn(actor, sampler) for _ in range(self._settings.rollout)]
+        boards = Boards.joined([boards for boards, _ in lessons])
+        costs = torch.from_numpy(np.concatenate([costs for _, costs in lessons]))
+        if not len(boards):
+            return {}
+
+        stakes = costs.max(dim=1).values
+        draws = self._settings.epochs * len(boards)
+        drawn = torch.multinomial(stakes, draws, replacement=True, generator=generator)
+        regrets = []
+        for rows in drawn.tensor_split(max(draws // self._settings.batch_size, 1)):
+            shares = costs[rows] / stakes[rows, None]
+            loss, regret = self._loss(boards[rows.numpy()], shares.to(self.device))
+            self._descend(loss, learning_rate, MAX_GRADIENT_NORM)
+            regrets.append(regret)
+        return {"train/share_of_stake_lost": float(np.mean(regrets))}
+
+    def _play_turn(self, actor: Actor, sampler: ActionSampler) -> tuple[Boards, Floats]:
         """Move on every board. Returns those with something at stake, and each action's cost."""
-        game, architecture = self.envs.game, self.network.architecture
-        boards = architecture.from_states(game, self.envs.states)
-        choices = architecture.choices(game, boards)
-        rows = np.flatnonzero(choices.sum(axis=1) > 1)
-        states = self.envs.states[rows]
-        values = self._teacher(game.observe(states), game.masks(states))
-        if self.envs.has_slots:
-            values = np.take_along_axis(values, game.features.observe(states)[2], axis=1)
-        best = values.max(axis=1, keepdims=True, where=choices[rows], initial=0)
-        costs = np.where(choices[rows], best - values, 0).astype(np.float32)
+        boards = self._boards()
+        asked = np.flatnonzero(boards.has_choice)
+        costs = self._costs(asked, boards.choices[asked])
         matters = costs.max(axis=1) > NOISE  # False where the oracle does not know.
+        at_stake = asked[matters]
 
-        # Where the choice makes no difference, chance is as good as the network and much quicker.
-        actions, at_stake = sampler(choices), boards[rows[matters]]
-        actions[rows[matters]] = self.network.act(at_stake)
-        self.envs.step(actions)
-        return at_stake, costs[matters]
+        # Where nothing is at stake, a random move is as good as the network's and much quicker.
+        actions = sampler(boards.choices)
+        if len(at_stake):
+            logits, _ = actor(boards[at_stake])
+            actions[at_stake] = logits.argmax(dim=1).numpy()
+        self._step(actions)
+        return boards[at_stake], costs[matters]
 
-    def _fit(self, boards: Records, costs: torch.Tensor) -> None:
-        stakes, draws = costs.max(dim=1).values, self.settings.epochs * len(costs)
-        for group in self.optimizer.param_groups:
-            group["lr"] = self.learning_rate
-        drawn = torch.multinomial(stakes.cpu(), draws, replacement=True)
-        for batch in drawn.tensor_split(max(draws // self.settings.batch_size, 1)):
-            shares = costs[batch] / stakes[batch, None]  # 0 for a best move, 1 for a worst.
-            logits, _, guesses = self.network.outputs(boards[batch.numpy()])
-            log_policy = logits.log_softmax(dim=1)
-            regret = (log_policy.exp() * shares).sum(dim=1).mean()
-            # Regret has no gradient where the network is sure and wrong; this term does.
-            surprise = -(log_policy - 20 * shares).logsumexp(dim=1).mean()
-            # Guessing what every choice costs teaches far more than picking the best one does.
-            error = binary_cross_entropy_with_logits(guesses, shares[logits != RULED_OUT])
-            self.optimizer.zero_grad()
-            (regret + 0.2 * surprise + error).backward()
-            torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0)
-            self.optimizer.step()
-            self.logger.record_mean("train/share_of_stake_lost", regret.item())
+    def _costs(self, boards: NDArray[np.int64], choices: NDArray[np.bool_]) -> Floats:
+        game = self.envs.game
+        states = self.envs.states[boards]
+        values = self._teacher(game.observe_unchecked(states), game.masks_unchecked(states))
+        if self.architecture.observation == "features":
+            _, _, moves = game.features.observe_unchecked(states)
+            values = np.take_along_axis(values, moves, axis=1)
+        best = values.max(axis=1, keepdims=True, where=choices, initial=0)
+        return np.where(choices, best - values, 0).astype(np.float32)
+
+    def _loss(self, boards: Boards, shares: Tensor) -> tuple[Tensor, float]:
+        """`shares` of the stake are 0 for a best move and 1 for a worst. Also gives the regret."""
+        logits, _, guesses = self.network(boards)
+        log_policy = logits.log_softmax(dim=1)
+        regret = (log_policy.exp() * shares).sum(dim=1).mean()
+        # Regret has no gradient where the network is sure and wrong; this term does.
+        surprise = -(log_policy - 20 * shares).logsumexp(dim=1).mean()
+        # Guessing what every choice costs teaches far more than picking the best one does.
+        error = binary_cross_entropy_with_logits(guesses, shares[logits != RULED_OUT])
+        return regret + 0.2 * surprise + error, regret.item()

@@ -1,5 +1,6 @@
-"""A network as a torch module."""
+"""An architecture as a torch module, and the devices that it can run on."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,88 +10,91 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from speedgaps_agents.networks.architecture import HEADS, RULED_OUT, Architecture, Output
-from speedgaps_agents.networks.graph import Lookup
-from speedgaps_env._core.batch import Records
-from speedgaps_env.game import Game
+from speedgaps_agents.networks.architecture import Architecture, Boards, Output
+from speedgaps_agents.networks.backend import RULED_OUT, Lookup
+from speedgaps_agents.networks.weights import Matrices
+from speedgaps_env.errors import InputError
+
+# Only the caching allocators of CUDA and XPU raise `torch.OutOfMemoryError`.
+_NO_MEMORY = "out of memory|DefaultCPUAllocator|ALLOC_FAILED|bad_alloc"
 
 
-def initial_matrices(architecture: Architecture, game: Game) -> dict[str, Tensor]:
+def initial_matrices(
+    architecture: Architecture, generator: torch.Generator | None = None
+) -> dict[str, Tensor]:
     matrices = {}
-    for name, (outputs, inputs) in architecture.shapes(game).items():
-        # Each residual layer starts out idle, and the policy starts out uniform.
-        gain = 0.0 if name.startswith("update") else 0.01 if name in HEADS else 1.0
-        matrices[name] = torch.randn(outputs, inputs) * gain / inputs**0.5
+    for name, (outputs, inputs) in architecture.shapes().items():
+        if name.startswith("update"):
+            gain = 0.0  # Each residual layer starts out idle.
+        elif name in ("logit", "cost"):
+            gain = 0.01  # The policy starts out uniform.
+        else:
+            gain = 1.0
+        matrices[name] = torch.randn(outputs, inputs, generator=generator) * gain / inputs**0.5
     return matrices
 
 
 class Network(nn.Module):
-    """Observations to `(batch, num_actions)` logits and `(batch, 1)` values."""
+    """Boards to their `Output`, in float32.
 
-    def __init__(self, architecture: Architecture, game: Game) -> None:
+    In training mode it multiplies in bfloat16 if the processor can, which is several times faster.
+    """
+
+    def __init__(
+        self, architecture: Architecture, generator: torch.Generator | None = None
+    ) -> None:
         super().__init__()
-        self.architecture, self.game = architecture, game
-        self.matrices = nn.ParameterList()
-        self._names = list(architecture.shapes(game))
-        self.matrices.extend(initial_matrices(architecture, game).values())
+        matrices = initial_matrices(architecture, generator)
+        self.architecture = architecture
+        self.matrices = nn.ParameterList(matrices.values())
+        self._names = list(matrices)
 
-    def forward(self, observations: Tensor | NDArray[Any]) -> tuple[Tensor, Tensor]:
-        if isinstance(observations, Tensor):
-            dtype = torch.int8 if self.architecture.observation == "cards" else torch.float32
-            observations = observations.to("cpu", dtype).numpy()
-        boards = self.architecture.from_observations(self.game, observations)
-        logits, values, _ = self.outputs(boards)
-        return logits, values
-
-    def outputs(self, boards: Records) -> Output:
+    def forward(self, boards: Boards) -> Output:
         device = self.matrices[0].device
-        backend = Torch(device, torch.bfloat16 if _has_bfloat16(device) else torch.float32)
-        weights = {n: m.to(backend.dtype) for n, m in zip(self._names, self.matrices, strict=True)}
-        output = self.architecture.forward(backend, weights, self.game, boards)
-        if not output.logits.isfinite().all():  # To sample from these would crash a GPU's context.
-            raise FloatingPointError("the network's logits are not finite: training has diverged")
+        has_bfloat16 = device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16")
+        dtype = torch.bfloat16 if self.training and has_bfloat16 else torch.float32
+        weights = {name: matrix.to(dtype) for name, matrix in self._named()}
+        output = self.architecture.forward(Torch(device, dtype), weights, boards)
         return Output(*(part.float() for part in output))
 
-    @torch.no_grad()
-    def act(self, boards: Records) -> NDArray[np.int64]:
-        """The action with the highest logit on each board."""
-        return self.architecture.act(
-            self.game, boards, lambda some: self.outputs(some).logits.argmax(dim=1).cpu(), chunk=256
-        )
-
-    def export(self) -> dict[str, NDArray[np.float32]]:
-        matrices = (matrix.detach().cpu().numpy().copy() for matrix in self.matrices)
-        return dict(zip(self._names, matrices, strict=True))
+    def export(self) -> Matrices:
+        return {name: matrix.detach().cpu().numpy().copy() for name, matrix in self._named()}
 
     @torch.no_grad()
-    def load_matrices(self, matrices: dict[str, NDArray[np.float32]]) -> None:
-        for name, matrix in zip(self._names, self.matrices, strict=True):
+    def load_matrices(self, matrices: Matrices) -> None:
+        for name, matrix in self._named():
             matrix.copy_(torch.tensor(matrices[name]))
 
-
-@dataclass(frozen=True)
-class LiveAgent:
-    """A network in training as an agent. It is quicker than `NetworkAgent`, and rounds more."""
-
-    network: Network
-
-    @property
-    def observation(self) -> str:
-        return self.network.architecture.observation
-
-    def __call__(self, observations: NDArray[Any], masks: NDArray[np.bool_]) -> NDArray[np.int64]:
-        architecture, game = self.network.architecture, self.network.game
-        return self.network.act(architecture.from_observations(game, observations, masks))
+    def _named(self) -> list[tuple[str, Tensor]]:
+        return list(zip(self._names, self.matrices, strict=True))
 
 
-def _has_bfloat16(device: torch.device) -> bool:
-    """Whether the processor multiplies bfloat16 itself, which is several times faster."""
-    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+def check_finite(numbers: Tensor) -> None:
+    if not numbers.isfinite().all():
+        raise FloatingPointError("the network's numbers are not finite: training has diverged")
+
+
+def check_device(name: str) -> str:
+    """The torch device that `--device` names. `auto` is a GPU where there is one."""
+    if name == "auto":
+        return "cuda" if torch.cuda.is_available() else "cpu"
+    try:
+        torch.zeros(1, device=torch.device(name)).cpu()
+    except (AssertionError, ImportError, RuntimeError, TypeError) as error:
+        reason = str(error).partition("\n")[0][:200]
+        raise InputError(f"the device {name!r} cannot be used here: {reason}") from None
+    return name
+
+
+def is_out_of_memory(error: Exception) -> bool:
+    if isinstance(error, MemoryError | torch.OutOfMemoryError):
+        return True
+    return isinstance(error, RuntimeError) and re.search(_NO_MEMORY, str(error)) is not None
 
 
 @dataclass(frozen=True)
 class Torch:
-    """The backend of the networks in torch."""
+    """The `Backend` that learns."""
 
     device: torch.device
     dtype: torch.dtype
@@ -105,8 +109,16 @@ class Torch:
     def linear(self, rows: Tensor, weight: Tensor, onto: Tensor | None = None) -> Tensor:
         return rows @ weight.T if onto is None else onto.addmm(rows, weight.T)
 
+    def gathered_linear(
+        self, table: Tensor, lookup: Lookup, weight: Tensor, onto: Tensor
+    ) -> Tensor:
+        return self.linear(self.gather(table, lookup).reshape(len(onto), -1), weight, onto)
+
     def relu(self, rows: Tensor) -> Tensor:
         return rows.relu_()
+
+    def multi_hot(self, columns: Tensor, size: int) -> Tensor:
+        return columns.new_zeros(columns.shape[0], size, dtype=self.dtype).scatter(1, columns, 1)
 
     def take(self, table: Tensor, indices: Tensor) -> Tensor:
         # Indexing and `embedding` give the same, at several times the cost.
@@ -121,9 +133,10 @@ class Torch:
     def total(self, rows: Tensor, lookup: Lookup) -> Tensor:
         return _Transposable.apply(rows, lookup, _total, _gather)
 
-    def spread(self, logits: Tensor, indices: NDArray[np.int64], size: int) -> Tensor:
-        spread = torch.full((size,), RULED_OUT, device=self.device)
-        return spread.index_copy(0, torch.from_numpy(indices).to(self.device), logits.float())
+    def spread(self, logits: Tensor, choices: NDArray[np.bool_]) -> Tensor:
+        spread = torch.full((choices.size,), RULED_OUT, device=self.device)
+        spread = spread.index_copy(0, self.indices(np.flatnonzero(choices)), logits.float())
+        return spread.reshape(choices.shape)
 
 
 def _gather(table: Tensor, lookup: Lookup) -> Tensor:
@@ -140,7 +153,8 @@ class _Transposable(torch.autograd.Function):
 
     @staticmethod
     def forward(context: Any, rows: Tensor, lookup: Lookup, apply: Any, transpose: Any) -> Tensor:
-        context.lookup, context.transpose = lookup, transpose
+        context.lookup = lookup
+        context.transpose = transpose
         return apply(rows, lookup)
 
     @staticmethod

@@ -5,39 +5,49 @@ that type, a step for our many small matrices then costs as much as their gradie
 """
 
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import Any
 
 import torch
 from torch import Tensor
 
-MOMENTUM, WEIGHT_DECAY = 0.9, 0.03
+MOMENTUM = 0.9
+WEIGHT_DECAY = 0.03
+
+
+@torch.no_grad()
+def muon_step(matrices: Iterable[Tensor], momenta: Iterable[Tensor], learning_rate: float) -> None:
+    """Move each matrix that has a gradient along its orthogonalised Nesterov momentum."""
+    by_shape = defaultdict(list)
+    for matrix, momentum in zip(matrices, momenta, strict=True):
+        if matrix.grad is not None:
+            momentum.lerp_(matrix.grad, 1 - MOMENTUM)
+            by_shape[matrix.shape].append((matrix, matrix.grad.lerp(momentum, MOMENTUM)))
+
+    for shape, alike in by_shape.items():
+        directions = _orthogonalised(torch.stack([nesterov for _, nesterov in alike]))
+        size = 0.2 * max(shape) ** 0.5  # Steps as large as Adam's at the same rate.
+        for (matrix, _), direction in zip(alike, directions, strict=True):
+            matrix.mul_(1 - learning_rate * WEIGHT_DECAY)
+            matrix.sub_(direction, alpha=learning_rate * size)
 
 
 class Muon(torch.optim.Optimizer):
-    """Steps along the orthogonalised Nesterov momentum. Every parameter has to be a matrix."""
+    """`muon_step` as a torch optimiser. Every parameter has to be a matrix.
+
+    `train` does without it, because the first torch optimiser of a process takes seconds to make.
+    """
 
     def __init__(self, parameters: Any, lr: float) -> None:
         super().__init__(parameters, {"lr": lr})
 
-    @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
         for group in self.param_groups:
-            alike = defaultdict(list)
-            for matrix in group["params"]:
-                if matrix.grad is not None:
-                    alike[matrix.shape].append(matrix)
-            for shape, matrices in alike.items():
-                directions = _orthogonalised(torch.stack([self._ahead(m) for m in matrices]))
-                size = 0.2 * max(shape) ** 0.5  # Steps as large as Adam's at the same rate.
-                for matrix, direction in zip(matrices, directions, strict=True):
-                    matrix.mul_(1 - group["lr"] * WEIGHT_DECAY)
-                    matrix.sub_(direction, alpha=group["lr"] * size)
-
-    def _ahead(self, matrix: Any) -> Tensor:
-        state = self.state[matrix]
-        if not state:
-            state["momentum"] = torch.zeros_like(matrix)
-        return matrix.grad.lerp(state["momentum"].lerp_(matrix.grad, 1 - MOMENTUM), MOMENTUM)
+            momenta = [
+                self.state[matrix].setdefault("momentum", torch.zeros_like(matrix))
+                for matrix in group["params"]
+            ]
+            muon_step(group["params"], momenta, group["lr"])
 
 
 def _orthogonalised(matrices: Tensor) -> Tensor:

@@ -1,32 +1,33 @@
-"""Our networks as policies for sb3-contrib's MaskablePPO."""
+"""The relational network as a policy for sb3-contrib's MaskablePPO."""
 
-from typing import Any, Literal
+from typing import Any
 
+import torch
 from sb3_contrib.common.maskable.distributions import MaskableCategorical, MaskableDistribution
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
-from speedgaps_agents.networks.architecture import Architecture, Policy
-from speedgaps_agents.training.module import Network
+from speedgaps_agents.loading.networks import make_architecture
+from speedgaps_agents.training.module import Network, check_finite
 from speedgaps_agents.training.muon import Muon
 from speedgaps_env.errors import InputError
 from speedgaps_env.game import Game
 
 
-class NetworkPolicy(MaskableActorCriticPolicy):
-    """Give it the game: `policy_kwargs={"game": envs.game}`. `width` and `layers` are optional."""
+class RelationalPolicy(MaskableActorCriticPolicy):
+    """The relational network of `train.py`, with Muon as its optimiser.
 
-    kind: Policy
-    observation: Literal["cards", "features"] = "cards"
+    It needs `policy_kwargs={"game": envs.game}`. `width` and `layers` are optional.
+    """
 
     def __init__(
         self, *args: Any, game: Game | None = None, width: int = 32, layers: int = 4, **kwargs: Any
     ) -> None:
         if game is None:
-            raise InputError(f'{type(self).__name__} needs policy_kwargs={{"game": envs.game}}')
+            raise InputError('RelationalPolicy needs policy_kwargs={"game": envs.game}')
         self.game = game
-        self.architecture = Architecture(self.kind, width, layers, self.observation)
+        self.architecture = make_architecture(game, "relational", width, layers)
         kwargs.setdefault("optimizer_class", Muon)
         super().__init__(*args, **kwargs)
 
@@ -35,7 +36,7 @@ class NetworkPolicy(MaskableActorCriticPolicy):
         return self.mlp_extractor.network  # type: ignore[return-value]
 
     def _build(self, lr_schedule: Schedule) -> None:
-        self.mlp_extractor = _Heads(Network(self.architecture, self.game))  # type: ignore[assignment]
+        self.mlp_extractor = _Extractor(Network(self.architecture))  # type: ignore[assignment]
         self.action_net = self.value_net = nn.Identity()  # type: ignore[assignment]
         arguments = {"lr": lr_schedule(1), **self.optimizer_kwargs}
         self.optimizer = self.optimizer_class(self.parameters(), **arguments)
@@ -51,46 +52,22 @@ class NetworkPolicy(MaskableActorCriticPolicy):
         return super()._get_constructor_parameters() | shape | {"game": self.game}
 
 
-class RelationalPolicy(NetworkPolicy):
-    """The relational network. It needs `policy_kwargs={"game": envs.game}`."""
-
-    kind = "relational"
-
-
-class LookaheadPolicy(NetworkPolicy):
-    kind = "lookahead"
-
-
-class PlainPolicy(NetworkPolicy):
-    kind = "mlp"
-
-
-class ReferencePolicy(NetworkPolicy):
-    kind = "reference"
-
-
-class FeaturesPolicy(PlainPolicy):
-    observation = "features"
-
-
-POLICIES = {
-    (policy.kind, policy.observation): policy
-    for policy in (RelationalPolicy, LookaheadPolicy, ReferencePolicy, PlainPolicy, FeaturesPolicy)
-}
-
-
-class _Heads(nn.Module):
-    """A network in the place of SB3's extractor. What that calls latent is here the output."""
+class _Extractor(nn.Module):
+    """A network in the place of SB3's extractor. What SB3 calls latent is here the output."""
 
     def __init__(self, network: Network) -> None:
         super().__init__()
         self.network = network
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        return self.network(observations)
+        architecture = self.network.architecture
+        states = architecture.game.to_states(observations.to("cpu", torch.int8).numpy())
+        logits, values, _ = self.network(architecture.from_states(states))
+        check_finite(logits)  # To sample from any others would crash a GPU's context.
+        return logits, values
 
     def forward_actor(self, observations: Tensor) -> Tensor:
-        return self.network(observations)[0]
+        return self(observations)[0]
 
     def forward_critic(self, observations: Tensor) -> Tensor:
-        return self.network(observations)[1]
+        return self(observations)[1]

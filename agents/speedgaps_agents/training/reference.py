@@ -1,11 +1,13 @@
 """The reference network, for users' own training loops."""
 
+from typing import Any, cast
+
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from speedgaps_agents.networks import reference
-from speedgaps_agents.networks.architecture import Architecture
+from speedgaps_agents.loading.networks import make_architecture
+from speedgaps_agents.networks.reference import Reference
 from speedgaps_agents.training.module import Torch, initial_matrices
 from speedgaps_env.errors import InputError, brief
 from speedgaps_env.game import Game
@@ -27,13 +29,14 @@ class ReferenceNetwork(nn.Module):
         if not isinstance(game, Game):
             raise InputError(f"game must be an env's unwrapped.game, not {brief(game)}")
         self.game = game
-        for name, matrix in initial_matrices(
-            Architecture("reference", width, layers), game
-        ).items():
+        self._set_architecture(width, layers)
+        matrices = initial_matrices(self._architecture)
+        self._names = list(matrices)
+        for name, matrix in matrices.items():
             self.register_parameter(name, nn.Parameter(matrix))
-        self._names = [name for name, _ in self.named_parameters()]
+
         sizes = game.observation_sizes
-        tables = dict(reference.layout_of(game).tables)
+        tables = dict(self._architecture.layout.tables)
         # For each entry of a one-hot observation: the number that it belongs to, and its value.
         tables["number"] = np.arange(len(sizes)).repeat(sizes)
         tables["digit"] = np.concatenate([np.arange(size) for size in sizes])
@@ -46,22 +49,36 @@ class ReferenceNetwork(nn.Module):
         They are `(batch, num_actions)` and `(batch,)`. The logits are not masked.
         """
         weights = {name: getattr(self, name) for name in self._names}
+        tables = dict(self.named_buffers())
         backend = Torch(weights["embed"].device, weights["embed"].dtype)
-        layout, tables = reference.layout_of(self.game), dict(self.named_buffers())
-        numbers = self._numbers(observations, tables)
-        logits, values = reference.forward(backend, weights, layout, tables, numbers)
+        numbers = self._as_cards(observations, tables)
+        logits, values = self._architecture.unmasked(backend, weights, tables, numbers)
         return logits, values[:, 0]
 
-    def _numbers(self, observations: Tensor, tables: dict[str, Tensor]) -> Tensor:
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle leaves the architecture out, and so names none of our private classes."""
+        return {name: value for name, value in vars(self).items() if name != "_architecture"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        layers = sum(name.startswith("update") for name in self._names)
+        self._set_architecture(len(self.get_parameter("embed")), layers)
+
+    def _set_architecture(self, width: int, layers: int) -> None:
+        architecture = make_architecture(self.game, "reference", width, layers)
+        self._architecture = cast(Reference, architecture)
+        self._cards_size = len(self.game.observation_sizes)
+
+    def _as_cards(self, observations: Tensor, tables: dict[str, Tensor]) -> Tensor:
         """The `"cards"` encoding. Only the shape is checked: a GPU would have to stop for more."""
-        cards, one_hot = len(self.game.observation_sizes), len(tables["digit"])
-        if observations.shape[1:] not in ((cards,), (one_hot,)):
-            raise InputError(
-                f"observations of {self.game} are rows of {cards} ('cards') or {one_hot} "
-                f"('onehot') numbers, not of shape {tuple(observations.shape)}"
-            )
-        given = observations.long()
-        if given.shape[1] == cards:
-            return given
-        numbers = given.new_zeros(len(given), cards)
-        return numbers.index_add(1, tables["number"], given * tables["digit"])
+        one_hot_size = len(tables["digit"])
+        if observations.shape[1:] == (self._cards_size,):
+            return observations.long()
+        if observations.shape[1:] == (one_hot_size,):
+            digits = observations.long() * tables["digit"]
+            numbers = digits.new_zeros(digits.shape[0], self._cards_size)
+            return numbers.index_add(1, tables["number"], digits)
+        raise InputError(
+            f"observations of {self.game} are rows of {self._cards_size} ('cards') or "
+            f"{one_hot_size} ('onehot') numbers, not of shape {tuple(observations.shape)}"
+        )

@@ -1,4 +1,4 @@
-"""Several runs as independent pieces of work."""
+"""Training one run or several, here or on workers, each in a folder that is locked."""
 
 import contextlib
 import signal
@@ -12,9 +12,10 @@ import filelock
 from tqdm import tqdm
 
 from speedgaps_agents import runs
+from speedgaps_agents._io.curves import CURVE
 from speedgaps_agents._io.signals import handled
 from speedgaps_agents._io.terminal import STDERR
-from speedgaps_agents.training.loop import train
+from speedgaps_agents.training.loop import despite_an_open_curve, train_run
 from speedgaps_agents.workers import Workers
 from speedgaps_env._core.files import write_atomically
 from speedgaps_env.errors import InputError
@@ -32,9 +33,10 @@ def locked(folder: Path) -> Iterator[None]:
     """
     folder.mkdir(parents=True, exist_ok=True)
     with _lock(folder, 0):
-        members = [member for member in folder.glob(runs.MEMBER) if member.is_dir()]
-        sweeps = [folder.resolve().parent] if folder.resolve().match(runs.MEMBER) else []
-        for other in members + sweeps:
+        others = [member for member in folder.glob(runs.MEMBER) if member.is_dir()]
+        if folder.resolve().match(runs.MEMBER):
+            others.append(folder.resolve().parent)
+        for other in others:
             if (other / runs.LOCK).exists():
                 with _lock(other, _PROBE_SECONDS):
                     pass
@@ -51,7 +53,7 @@ def _lock(folder: Path, seconds: float) -> contextlib.AbstractContextManager[Any
 def train_all(folders: list[Path], workers: Workers, device: str, progress: bool) -> int | None:
     """Train the runs in `folders`. Returns the number of the signal that stopped them, if any."""
     if workers.ray is None and (workers.count == 1 or len(folders) == 1):
-        return _first_signal(train(folder, device, progress) for folder in folders)
+        return _first_signal(train_run(folder, device, progress) for folder in folders)
 
     def interrupt(number: int, frame: Any) -> None:
         raise KeyboardInterrupt(number)
@@ -70,21 +72,25 @@ def _first_signal(endings: Iterable[int | None]) -> int | None:
 def _train_on(workers: Workers, folders: list[Path], device: str, progress: bool) -> int | None:
     counted = partial(tqdm, total=len(folders), unit=" runs", file=STDERR, disable=not progress)
     if workers.ray is None:
-        here = partial(train, device=device, show_progress=False)
-        return _first_signal(counted(workers.map(here, [folder.resolve() for folder in folders])))
-    # A cluster shares no disk with us, so each folder travels there and back.
-    results = workers.map(partial(_train_elsewhere, device=device), map(_pack, folders))
+        here = partial(train_run, device=device, show_progress=False)
+        finished = workers.map_unordered(here, [folder.resolve() for folder in folders])
+        return _first_signal(ending for _, ending in counted(finished))
+
+    # A cluster shares no disk with us, so each folder travels there, and back as soon as it ends.
+    elsewhere = partial(_train_elsewhere, device=device)
     endings = []
-    for folder, (ending, files) in zip(folders, counted(results), strict=True):
-        _unpack(files, folder)
+    for index, (ending, files) in counted(workers.map_unordered(elsewhere, map(_pack, folders))):
+        _unpack(files, folders[index])
         endings.append(ending)
     return _first_signal(endings)
 
 
 def _train_elsewhere(files: Files, device: str) -> tuple[int | None, Files]:
-    with tempfile.TemporaryDirectory() as folder:
-        _unpack(files, Path(folder))
-        return train(Path(folder), device, show_progress=False), _pack(Path(folder))
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        _unpack(files, folder)
+        ending = train_run(folder, device, show_progress=False)
+        return ending, _pack(folder)
 
 
 def _pack(folder: Path) -> Files:
@@ -94,4 +100,5 @@ def _pack(folder: Path) -> Files:
 
 def _unpack(files: Files, folder: Path) -> None:
     for name, content in files.items():
-        write_atomically(folder / name, content)
+        with despite_an_open_curve(folder) if name == CURVE else contextlib.nullcontext():
+            write_atomically(folder / name, content)

@@ -1,27 +1,38 @@
 """`train`: from what the user asks for to run folders, new or resumed, and their training."""
 
+import difflib
 import os
 import re
 import signal
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from speedgaps_agents import runs
 from speedgaps_agents._io.terminal import tell
-from speedgaps_agents.loading import BUILT_IN, load_network
-from speedgaps_agents.networks.weights import Weights
+from speedgaps_agents.loading import BUILT_IN
+from speedgaps_agents.loading.games import GAMES
+from speedgaps_agents.loading.networks import load_network, make_architecture
+from speedgaps_agents.networks.weights import RELATIONAL, Weights
 from speedgaps_agents.task import Task
-from speedgaps_agents.training.config import INITIAL_WEIGHTS, UNUSED, Algo, RunConfig, Settings
+from speedgaps_agents.training.config import (
+    HYPERPARAMETERS,
+    INITIAL_WEIGHTS,
+    Algo,
+    DistillSettings,
+    RunConfig,
+    check_algo_reads,
+    tuned_settings,
+)
 from speedgaps_agents.workers import Workers
 from speedgaps_env._core.files import check_writable, write_atomically
-from speedgaps_env.errors import InputError, require, whole_number
-from speedgaps_env.ids import DEFAULT_ID
+from speedgaps_env.errors import InputError, require, true_or_false, whole_number
+from speedgaps_env.ids import DEFAULT_ID, LADDER_IDS
 
 MAX_SEEDS = 1000
-Plan = tuple[dict[Path, RunConfig], Weights | None]
-"""Each run's folder and configuration, and the weights that new runs start from."""
 
 
 class TrainingInterrupted(KeyboardInterrupt):
@@ -29,7 +40,8 @@ class TrainingInterrupted(KeyboardInterrupt):
 
     def __init__(self, folder: Path, signal_number: int = signal.SIGINT) -> None:
         super().__init__(folder, signal_number)
-        self.folder, self.signal_number = folder, signal_number
+        self.folder = folder
+        self.signal_number = signal_number
 
 
 def train(
@@ -43,7 +55,7 @@ def train(
     resume: bool = False,
     init_from: str | os.PathLike[str] | None = None,
     device: str = "cpu",
-    workers: Workers | None = None,
+    workers: Workers | int | None = None,
     progress: bool = False,
     **options: Any,
 ) -> Path:
@@ -54,80 +66,164 @@ def train(
     Args:
         env: An env id; by default `SpeedGaps-v0`.
         algo: `"ppo"`, the default, or `"distill"`.
-        steps: The env steps to train for.
+        steps: The steps to train for. A step is one action on one board.
+        seed: By default 0.
         seeds: Train this many runs, with seeds from `seed` up, in folders under `out`.
         out: The run folder; by default a new one under `runs/`.
         resume: Go on with the run in `out`, or with the latest one. Only `steps` may change.
             Where `out` holds no run, a new one starts, with a note on standard error.
         init_from: Start from the weights of a run folder, a file or a shipped agent.
         device: A torch device, or `"auto"` for a GPU where there is one.
-        workers: Where several seeds train.
+        workers: Where several seeds train: a number of processes, or a `Workers`.
         progress: Whether to show a progress bar.
         options: Rule arguments, and hyperparameters named as the flags are: `learning_rate`.
 
     Raises:
         TrainingInterrupted: After Ctrl-C or SIGTERM, once the run is saved.
     """
-    if seeds is not None:
-        whole_number("seeds", seeds, 1, MAX_SEEDS)
-    named = {
-        "env": None if env is None else Task(env).env,
-        "algo": algo,
-        "steps": steps,
-        "seed": seed,
-    }
-    named["init_from"] = None if init_from is None else os.fspath(init_from)
-    given = {name: value for name, value in named.items() if value is not None} | options
-    workers, folder = workers or Workers(), _folder(given, resume) if out is None else _usable(out)
-    is_run = (folder / runs.CONFIG).exists()
-    existing = ([folder] if is_run else runs.sweep_members(folder)) if resume else []
-    configs, initial = (
-        _resumed(given, folder, seeds, existing) if existing else _new(given, folder, seeds or 1)
-    )
-    new = [run for run in configs if run not in existing]
-    files = initial.files(Path(INITIAL_WEIGHTS)) if initial else {}
-    ours = {run / name: content for run in new for name, content in files.items()}
-    _require_free(new if existing else [folder], ours)
-    first = next(iter(configs.values()))
+    resume = true_or_false("resume", resume)
+    progress = true_or_false("progress", progress)
+    workers = Workers.of(workers)
+    request = _Request.of(env, algo, seed, seeds, init_from, options | {"steps": steps})
+    folder = _default_folder(request, resume) if out is None else _usable_folder(out)
+    existing = _runs_in(folder) if resume else []
+    plan = _plan_resumed(request, folder, existing) if existing else _plan_new(request, folder)
+    plan.require_free()
+    first = next(iter(plan.configs.values()))
 
     require("torch", "train")
-    require("sb3_contrib", "train")
-    # Torch takes seconds to import.
-    from speedgaps_agents.training import checkpoint, devices, distill, sweep
-
     require("tensorboard", "train")
+    # Torch takes seconds to import, so the user's mistakes are found before it.
+    from speedgaps_agents.training import checkpoint, distill, module, sweep
+
     if workers.ray is None:
-        devices.check(device)
-    if first.algo == "distill":
+        module.check_device(device)
+    if isinstance(first.settings, DistillSettings):
         distill.make_teacher(first.settings.teacher, first.task.game)
 
     with sweep.locked(folder):
-        _require_free(new if existing else [folder], ours)  # Now nobody else can take them.
-        changed = [run for run in existing if configs[run] != RunConfig.load(run)]
-        for run in existing:
-            done, wanted = checkpoint.steps_done(run), configs[run].settings.steps
-            if wanted < done and run in changed:
-                raise InputError(f"{run} has done {done:,} steps, so it cannot end at {wanted:,}")
-        for path, content in ours.items():
-            write_atomically(path, content)
-        for run in new + changed:
-            configs[run].save(run)
-
+        plan.require_free()  # Now nobody else can take the folders.
+        plan.write(steps_done={run: checkpoint.steps_done(run) for run in existing})
         if resume and not existing:
             tell(f"There is no run in {folder} to resume, so a new one starts")
-        for name in given.keys() & UNUSED[first.algo]:
-            tell(f"{name} has no effect with {first.algo}")
         if progress:
-            doing = f"{'Resuming' if existing else 'Training'} {first.task} with {first.algo}"
-            tell(f"{doing}, seed {first.seed}, in {folder}")
-        if stopped_by := sweep.train_all(list(configs), workers, device, progress):
+            doing = "Resuming" if existing else "Training"
+            tell(f"{doing} {first.task} with {first.algo}, seed {first.seed}, in {folder}")
+        if stopped_by := sweep.train_all(list(plan.configs), workers, device, progress):
             raise TrainingInterrupted(folder, stopped_by)
     return folder
 
 
-def _usable(out: str | os.PathLike[str]) -> Path:
+@dataclass(frozen=True)
+class _Request:
+    """What the user has set. The rest is None, or absent from the dictionaries."""
+
+    env: str | None
+    algo: Algo | None
+    seed: int | None
+    seeds: int | None
+    init_from: str | None
+    hyperparameters: dict[str, Any]
+    rules: dict[str, Any]
+
+    @classmethod
+    def of(
+        cls, env: Any, algo: Any, seed: Any, seeds: Any, init_from: Any, options: dict[str, Any]
+    ) -> "_Request":
+        if env == "ladder":
+            raise InputError(f"a run learns one id. Train each of {', '.join(LADDER_IDS)} in turn")
+        hyperparameters, rules = {}, {}
+        for name, value in options.items():
+            if name not in HYPERPARAMETERS:
+                rules[name] = _plain(value)
+            elif value is not None:
+                hyperparameters[name] = _plain(value)
+        return cls(
+            env=None if env is None else Task(env).env,
+            algo=algo,
+            seed=_plain(seed),
+            seeds=None if seeds is None else whole_number("seeds", seeds, 1, MAX_SEEDS),
+            init_from=None if init_from is None else os.fspath(init_from),
+            hyperparameters=hyperparameters,
+            rules=rules,
+        )
+
+    def task_on(self, env: str, earlier_rules: dict[str, Any]) -> Task:
+        """Refuses a misspelt option, which would otherwise be taken for a rule argument."""
+        own_rules = list(Task(env).game.rules)
+        all_rules = {rule.name for game in GAMES for rule in fields(game)}.union(own_rules)
+        for name in self.rules:
+            if name not in all_rules:
+                known = [*HYPERPARAMETERS, *own_rules]
+                if similar := difflib.get_close_matches(name, [*known, *_ARGUMENTS], n=1):
+                    raise InputError(f"train has no argument {name!r}. Is it {similar[0]!r}?")
+                raise InputError(
+                    f"train has no argument {name!r}. Its hyperparameters and the rule arguments "
+                    f"of {env} are {', '.join(known)}"
+                )
+        return Task(env, earlier_rules | self.rules)
+
+
+_ARGUMENTS = [*train.__annotations__]
+
+
+def _plain(value: Any) -> Any:
+    """A NumPy number or a path as what JSON can hold."""
+    if isinstance(value, np.generic):
+        return value.item()
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+@dataclass(frozen=True)
+class _Plan:
+    """The runs to train in `folder`. Nothing is written until `write`."""
+
+    folder: Path
+    configs: dict[Path, RunConfig]
+    initial: Weights | None = None
+    """What the new runs start from."""
+    existing: list[Path] = field(default_factory=list)
+
+    @property
+    def new(self) -> list[Path]:
+        return [run for run in self.configs if run not in self.existing]
+
+    def require_free(self) -> None:
+        """New folders may hold only what the same command leaves if it is killed at its start."""
+        ours = self._initial_files()
+
+        def is_leftover(path: Path) -> bool:
+            if path in ours:
+                return path.is_file() and path.read_bytes() == ours[path]
+            return path.is_dir() or path.name == runs.LOCK or path.match(".*.tmp")
+
+        for folder in self.new if self.existing else [self.folder]:
+            if folder.is_file() or not all(map(is_leftover, folder.rglob("*"))):
+                raise InputError(
+                    f"{folder} already exists and is not empty. Choose another --out, or add "
+                    "--resume to go on with a run that is there"
+                )
+
+    def write(self, steps_done: dict[Path, int]) -> None:
+        changed = [run for run in self.existing if self.configs[run] != RunConfig.load(run)]
+        for run in changed:
+            done, wanted = steps_done[run], self.configs[run].settings.steps
+            if wanted < done:
+                raise InputError(f"{run} has done {done:,} steps, so it cannot end at {wanted:,}")
+        for path, content in self._initial_files().items():
+            write_atomically(path, content)
+        for run in self.new + changed:
+            self.configs[run].save(run)
+
+    def _initial_files(self) -> dict[Path, bytes]:
+        files = self.initial.files(Path(INITIAL_WEIGHTS)) if self.initial else {}
+        return {run / name: content for run in self.new for name, content in files.items()}
+
+
+def _usable_folder(out: str | os.PathLike[str]) -> Path:
     """`out`, spelt so that commands take it neither for a built-in agent nor for a flag."""
-    folder, name = Path(out), str(Path(out))
+    folder = Path(out)
+    name = str(folder)
     if re.search("[\0\ud800-\udfff]", name):  # TensorBoard and safetensors take only UTF-8.
         raise InputError(f"the folder name {name!r} is not valid text; choose another --out")
     if os.path.lexists(folder) and not folder.is_dir():
@@ -136,82 +232,98 @@ def _usable(out: str | os.PathLike[str]) -> Path:
     return folder.absolute() if name in BUILT_IN or name.startswith("-") else folder
 
 
-def _folder(given: dict[str, Any], resume: bool) -> Path:
+def _default_folder(request: _Request, resume: bool) -> Path:
     if not resume:
-        name = f"{given.get('env', DEFAULT_ID)}-{given.get('algo', 'ppo')}"
+        name = f"{request.env or DEFAULT_ID}-{request.algo or 'ppo'}"
         return runs.RUNS / f"{name}-{datetime.now():%Y%m%d-%H%M}-{os.urandom(3).hex()}"
     if found := runs.newest_first(runs.CONFIG):
         return found[0]
     raise InputError(f"there is no run under {runs.RUNS}/ to resume; name one with --out")
 
 
-def _require_free(folders: list[Path], ours: dict[Path, bytes]) -> None:
-    """They may hold only what the same command leaves if it is killed at its start."""
-
-    def is_leftover(path: Path) -> bool:
-        if path in ours:
-            return path.is_file() and path.read_bytes() == ours[path]
-        return path.is_dir() or path.name == runs.LOCK or path.match(".*.tmp")
-
-    for folder in folders:
-        if folder.is_file() or not all(map(is_leftover, folder.rglob("*"))):
-            raise InputError(
-                f"{folder} already exists and is not empty. Choose another --out, or add --resume "
-                "to go on with a run that is there"
-            )
+def _runs_in(folder: Path) -> list[Path]:
+    return [folder] if (folder / runs.CONFIG).exists() else runs.sweep_members(folder)
 
 
-def _new(given: dict[str, Any], out: Path, seeds: int) -> Plan:
-    rules = dict(given)
-    env, algo, seed = rules.pop("env", DEFAULT_ID), rules.pop("algo", "ppo"), rules.pop("seed", 0)
-    init_from, initial = rules.pop("init_from", None), None
-    chosen = {f.name: rules.pop(f.name) for f in fields(Settings) if f.name in rules}
-    task = Task(env, rules)
-    if init_from is not None:
-        initial = load_network(init_from, task.game)
-        if initial.task.encoding != task.encoding:
-            raise InputError(
-                f"--init-from {init_from} was trained on {initial.task}, and a network cannot "
-                "move between a plain id and a features id"
-            )
-        initial = initial.as_policy(chosen.get("policy", initial.architecture.policy))
-        _refuse_changes(chosen, initial.architecture.settings, f"--init-from {init_from}")
-        chosen |= initial.architecture.settings
-    config = RunConfig(task, algo, seed, Settings.tuned(task, algo, chosen), init_from, "")
-    return {out: config.in_folder(out)} if seeds == 1 else _seeded(config, out, seeds), initial
+def _plan_new(request: _Request, folder: Path) -> _Plan:
+    task = request.task_on(request.env or DEFAULT_ID, {})
+    given = request.hyperparameters
+    initial = None
+    if request.init_from is not None:
+        initial = _initial_weights(request.init_from, task, given.get("policy"))
+        shape = {"policy": initial.policy, "width": initial.width, "layers": initial.layers}
+        _refuse_changes(given, shape, f"--init-from {request.init_from}")
+        given = given | shape
+    algo = "ppo" if request.algo is None else request.algo
+    seed = 0 if request.seed is None else request.seed
+    config = RunConfig(task, algo, seed, tuned_settings(task.env, algo, given), request.init_from)
+    if request.seeds is None or request.seeds == 1:
+        return _Plan(folder, {folder: config.in_folder(folder)}, initial)
+    return _Plan(folder, _sweep(config, folder, request.seeds), initial)
 
 
-def _resumed(given: dict[str, Any], out: Path, seeds: int | None, existing: list[Path]) -> Plan:
-    configs = {}
-    for folder in existing:
-        config = configs[folder] = RunConfig.load(folder)
-        steps = given.get("steps", config.settings.steps)
-        fixed = asdict(config.settings) | config.task.game.rules | {"steps": steps}
-        fixed |= {"env": config.task.env, "algo": config.algo, "init_from": config.init_from}
-        fixed["seed"] = config.seed if folder == existing[0] else given.get("seed")
-        config.task.game.from_rules({n: value for n, value in given.items() if n not in fixed})
-        _refuse_changes(given, fixed, str(folder))
-        if steps != config.settings.steps:
-            configs[folder] = config.extended(folder, steps)
-    if seeds is None or seeds == len(existing):
-        return configs, None
-    if seeds < len(existing):
-        raise InputError(f"{out} has {len(existing)} seeds, which cannot change to {seeds}")
-    if existing == [out]:
-        raise InputError(f"{out} is a single run, and --seeds cannot make several of it")
+def _initial_weights(name: str, task: Task, policy: Any) -> Weights:
+    """The weights called `name`. One relational network becomes the other, if `policy` says so."""
+    weights = load_network(name, task.game)
+    if weights.task.encoding != task.encoding:
+        raise InputError(
+            f"--init-from {name} was trained on {weights.task}, and a network cannot "
+            "move between a plain id and a features id"
+        )
+    if weights.policy not in RELATIONAL or policy not in RELATIONAL:
+        return weights
+    # Features that are added get no weight, and the weights of lost features go.
+    architecture = make_architecture(task.game, policy, weights.width, weights.layers)
+    embed = np.zeros(architecture.shapes()["embed"], np.float32)
+    shared = min(embed.shape[1], weights.matrices["embed"].shape[1])
+    embed[:, :shared] = weights.matrices["embed"][:, :shared]
+    return replace(weights, policy=policy, matrices=weights.matrices | {"embed": embed})
+
+
+def _plan_resumed(request: _Request, folder: Path, existing: list[Path]) -> _Plan:
+    configs = {run: _resumed_config(request, run) for run in existing}
     first = configs[existing[0]]
+    _refuse_changes({"seed": request.seed}, {"seed": first.seed}, existing[0])
+    if request.seeds is None or request.seeds == len(existing):
+        return _Plan(folder, configs, existing=existing)
+    if request.seeds < len(existing):
+        raise InputError(
+            f"{folder} has {len(existing)} seeds, which cannot change to {request.seeds}"
+        )
+    if existing == [folder]:
+        raise InputError(f"{folder} is a single run, and --seeds cannot make several of it")
     initial = Weights.load(existing[0] / INITIAL_WEIGHTS) if first.init_from else None
-    return _seeded(first, out, seeds) | configs, initial
+    return _Plan(folder, _sweep(first, folder, request.seeds) | configs, initial, existing)
 
 
-def _seeded(config: RunConfig, out: Path, count: int) -> dict[Path, RunConfig]:
-    folders = {out / f"seed-{seed}": seed for seed in range(config.seed, config.seed + count)}
-    return {
-        folder: replace(config, seed=seed).in_folder(folder) for folder, seed in folders.items()
-    }
+def _resumed_config(request: _Request, run: Path) -> RunConfig:
+    config = RunConfig.load(run)
+    named = {"env": request.env, "algo": request.algo, "init_from": request.init_from}
+    stored = {"env": config.task.env, "algo": config.algo, "init_from": config.init_from}
+    _refuse_changes(named, stored, run)
+
+    rules = request.task_on(config.task.env, config.task.rules).game.rules
+    for name, value in config.task.game.rules.items():
+        if rules[name] != value:
+            raise InputError(f"{run} has {name} {value}, which cannot change to {rules[name]}")
+
+    given = dict(request.hyperparameters)
+    steps = given.pop("steps", config.settings.steps)
+    check_algo_reads(config.algo, given)
+    _refuse_changes(given, asdict(config.settings), run)
+    return config if steps == config.settings.steps else config.extended(run, steps)
 
 
-def _refuse_changes(given: dict[str, Any], fixed: dict[str, Any], source: str) -> None:
+def _sweep(config: RunConfig, folder: Path, seeds: int) -> dict[Path, RunConfig]:
+    configs = {}
+    for seed in range(config.seed, config.seed + seeds):
+        run = folder / f"seed-{seed}"
+        configs[run] = replace(config, seed=seed).in_folder(run)
+    return configs
+
+
+def _refuse_changes(given: dict[str, Any], fixed: dict[str, Any], source: Path | str) -> None:
+    """A value of None was not given."""
     for name, value in given.items():
-        if value != fixed.get(name, value):
+        if value is not None and name in fixed and value != fixed[name]:
             raise InputError(f"{source} has {name} {fixed[name]}, which cannot change to {value}")

@@ -14,7 +14,8 @@ RELATIONS = 8
 
 @inline
 def neighbours_of(state: Record, place: int, target: Bytes) -> tuple[int, ...]:
-    left, predecessor = _left_of(state, place), _predecessor_of(state, place)
+    left = _left_of(state, place)
+    predecessor = _predecessor_of(state, place)
     return (
         left,
         right_of(state, place),

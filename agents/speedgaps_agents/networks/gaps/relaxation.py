@@ -35,12 +35,14 @@ def relax(reach: Record, state: Record, held: int) -> None:
     for place in range(MAX_PLACES + 1):
         reach.opens[place] = reach.joins[place] = NEVER
     for card in range(MAX_CODES):
-        reach.places[card], reach.settles[card] = 0, NEVER
+        reach.places[card] = 0
+        reach.settles[card] = NEVER
     for place in range(ROWS * state.width):
         reach.places[state.board[place]] = (state.board[place] != GAP) << place
     reach.holes = reach.sequences = 0
 
-    opened, moved = state.gaps, True
+    opened = state.gaps
+    moved = True
     for now in range(NEVER):
         _stamp(reach.opens, opened & ~reach.holes, now)
         reach.holes |= opened
@@ -73,7 +75,8 @@ def _move_all(reach: Record, state: Record, held: int) -> int:
 def _settle(reach: Record, state: Record, now: int) -> None:
     """Follow each suit from the left column for as long as its cards may lie side by side."""
     for suit in range(SUITS):
-        two, homes = signed(rules.two_of(state, suit)), state.left_column
+        two = signed(rules.two_of(state, suit))
+        homes = state.left_column
         for card in range(two - state.ace_column, two + state.ranks - 1):
             homes &= reach.places[card]
             if homes == 0:

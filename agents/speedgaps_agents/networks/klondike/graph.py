@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from speedgaps_agents.networks.graph import ABSENT, Features, GraphEncoder, Indices, write
+from speedgaps_agents.networks.backend import Floats
+from speedgaps_agents.networks.relational import ABSENT, GraphArrays, GraphEncoder, write
 from speedgaps_env._core.batch import Records
 from speedgaps_env._jit import Record, inline, kernel, signed, stack_bytes
 from speedgaps_env.cards import KING, NO_CARD, SUITS
@@ -12,16 +13,35 @@ from speedgaps_env.klondike.encoding import DRAW, MOVES
 from speedgaps_env.klondike.rules import CARDS, COLUMNS, FOUNDATION, RANK, STOCK, STOCK_SIZE, WASTE
 
 _CODES = CARDS + 1
-_TABLE_FEATURES, _CARD_FEATURES = 11, 26
+_TABLE_FEATURES = 11
+_CARD_FEATURES = 26
 
-# KIN[card]: two cards that it builds on, two that build on it, its twin of the same colour and
-# rank, and the cards before and after it in its suit.
-KIN = np.zeros((_CODES, 7), np.uint8)
-for _card in range(1, _CODES):
-    _suit, _rank = int(rules.SUIT[_card]), int(RANK[_card])
-    for _i, (_flip, _up) in enumerate([(1, 1), (2, 1), (1, -1), (2, -1), (3, 0), (0, -1), (0, 1)]):
-        if 1 <= _rank + _up <= KING:
-            KIN[_card, _i] = (_suit ^ _flip) * KING + _rank + _up
+
+def _relatives(card: int) -> list[int]:
+    """A card's two parents, its two children, its twin of the same colour and rank, and the cards
+    before and after it in its suit. NO_CARD stands for each that does not exist."""
+    suit, rank = int(rules.SUIT[card]), int(RANK[card])
+    other_colour = suit ^ 1, suit ^ 2
+    parents = [(other, rank + 1) for other in other_colour]
+    children = [(other, rank - 1) for other in other_colour]
+    relatives = [*parents, *children, (suit ^ 3, rank), (suit, rank - 1), (suit, rank + 1)]
+    return [suit * KING + rank if 1 <= rank <= KING else NO_CARD for suit, rank in relatives]
+
+
+RELATIVES = np.array([[NO_CARD] * 7, *map(_relatives, range(1, _CODES))], np.uint8)
+"""`_relatives` by card."""
+
+
+class KlondikeGraph(GraphEncoder):
+    features = _TABLE_FEATURES + _CARD_FEATURES
+    relations = 2 + RELATIVES.shape[1]
+    max_nodes = _CODES
+
+    def narrow(self, states: Records, masks: NDArray[np.bool_]) -> None:
+        _narrow(states, masks)
+
+    def describe(self, states: Records, choices: NDArray[np.bool_], out: GraphArrays) -> int:
+        return _describe(states, choices, out)
 
 
 @inline
@@ -57,7 +77,7 @@ def _narrow(states: Records, masks: NDArray[np.bool_]) -> None:
 
 
 @inline
-def _describe_table(state: Record, out: Features) -> None:
+def _describe_table(state: Record, out: Floats) -> None:
     empty = face_down = 0
     for column in range(COLUMNS):
         empty += state.height[column] == 0
@@ -79,10 +99,13 @@ def _describe_table(state: Record, out: Features) -> None:
 
 
 @inline
-def _describe_card(state: Record, card: int, out: Features) -> None:
-    pile, depth, rank = state.pile_of[card], signed(state.depth_of[card]), signed(RANK[card])
+def _describe_card(state: Record, card: int, out: Floats) -> None:
+    pile = state.pile_of[card]
+    depth = signed(state.depth_of[card])
+    rank = signed(RANK[card])
     above = state.height[pile] - depth - 1
-    in_column, face_down = pile < COLUMNS, signed(state.face_down[pile])
+    in_column = pile < COLUMNS
+    face_down = signed(state.face_down[pile])
     draws = above + 1 if pile == STOCK else state.height[STOCK] + depth + 2  # Until it is on top.
     turned = above + 1 if pile == STOCK else depth + 1
     can_build = False
@@ -114,30 +137,27 @@ def _describe_card(state: Record, card: int, out: Features) -> None:
         1 / (1 + rank - lowest),
     )
     write(values, out)
-    for i in range(KIN.shape[1]):
-        out[len(values) + i] = KIN[card, i] != NO_CARD and not state.seen[KIN[card, i]]
+    for i in range(RELATIVES.shape[1]):
+        relative = RELATIVES[card, i]
+        out[len(values) + i] = relative != NO_CARD and not state.seen[relative]
 
 
 @inline
 def _neighbour(state: Record, card: int, relation: int) -> int:
-    """The cards under and on it, then its kin."""
+    """The cards under and on it, then its relatives."""
     if relation > 1:
-        return signed(KIN[card, relation - 2])
-    pile, depth = state.pile_of[card], state.depth_of[card] + (-1, 1)[relation]
+        return signed(RELATIVES[card, relation - 2])
+    pile = state.pile_of[card]
+    depth = signed(state.depth_of[card]) + (-1 if relation == 0 else 1)
     return signed(state.piles[pile, depth]) if 0 <= depth < state.height[pile] else NO_CARD
 
 
 @kernel
-def _describe(
-    states: Records,
-    masks: NDArray[np.bool_],
-    features: Features,
-    neighbours: Indices,
-    board: Indices,
-    ends: Indices,
-) -> int:
+def _describe(states: Records, masks: NDArray[np.bool_], out: GraphArrays) -> int:
+    features, neighbours, board, ends = out
     number = stack_bytes(_CODES)  # A card's node, counted from the stock's; 0 if it has none.
-    nodes, moves = 1, 0
+    nodes = 1
+    moves = 0
     for i in range(len(states)):
         state: Record = states[i]
         stock = nodes
@@ -168,12 +188,3 @@ def _describe(
                 ends[moves, 1] = stock + number[onto] if number[onto] else ABSENT
                 moves += 1
     return nodes
-
-
-ENCODER = GraphEncoder(
-    features=_TABLE_FEATURES + _CARD_FEATURES,
-    relations=9,
-    max_nodes=_CODES,
-    narrow=_narrow,
-    describe=_describe,
-)
