@@ -71,6 +71,7 @@ def test_a_list_reads_as_people_save_it(text, encoding, tmp_path):
         ("1\n\n \n\nx\n", "line 5: .* whole number"),
         ("0,17\n1,3\n", "name a column 'deal'"),
         ("deal\n4,294,967,296\n", "line 2: it has more cells"),
+        ("agent,deal\na,1\na,2\nTotal,3\n", "line 4: it sums up"),
         ("deal,deal\n1,2\n", "two columns"),
         ("deal,won\n1,1\n,0\n", "line 3: .* whole number"),
         (f"{2**53}\n", "line 1: deal numbers go up to"),

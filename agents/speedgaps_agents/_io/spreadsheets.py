@@ -22,6 +22,7 @@ HEADER_WITHIN = 100
 """The rows in which a header is looked for."""
 
 _DEAL_COLUMN = "deal", "deals", "deal_number", "deal_numbers", "deal_id", "deal_no"
+_SUMMARIES = {"total", "totals", "grand_total", "sum", "mean", "average"}
 _DELIMITERS = "\t;|,"
 _FILLED_LINE = re.compile(r"^[^\S\n]*+\S.*", re.MULTILINE)
 # These start with "#" and are no comment: a column named "#", and errors such as #N/A or #REF!.
@@ -161,6 +162,8 @@ def read_deals(path: Path) -> list[int]:
         deals.append(deal)
     if not deals:
         raise InputError(f"{path} holds no deal number")
+    if _SUMMARIES.intersection(row.names):
+        row.refuse("it sums up the rows above, and is no deal. Delete it")
     return deals
 
 
