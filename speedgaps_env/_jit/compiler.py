@@ -3,7 +3,7 @@
 Left to itself, Numba gives every function that a kernel calls a Python wrapper, optimised code and
 machine code, and then optimises that function again within each caller. It also compiles the
 function once more for each constant that is passed to it. Here only a kernel that Python calls
-gets all three. What the kernel calls is translated to LLVM's IR, and optimised once as part of it.
+gets all three. What the kernel calls is translated to LLVM's IR, and merged into the kernel.
 """
 
 import contextlib
@@ -64,13 +64,9 @@ class _Callee(registry.CPUDispatcher):
         self.targetctx.insert_user_function(result.fndesc, result.fndesc, [result.library])
 
 
-class _KernelLibrary(codegen.JITCodeLibrary):
-    def _optimize_functions(self, module: Any) -> None:
-        """Leave each function to the passes over the whole module."""
-        module.data_layout = self._codegen._data_layout
+class _CalleeLibrary(codegen.JITCodeLibrary):
+    """It still gets the passes over single functions. Without them a step is 5% slower."""
 
-
-class _CalleeLibrary(_KernelLibrary):
     def _optimize_final_module(self) -> None:
         """The kernel that links this library optimises it."""
 
@@ -88,8 +84,6 @@ class _CalleeCompiler(compiler.Compiler):
 class _KernelCompiler(compiler.Compiler):
     def compile_extra(self, function: Callable[..., Any]) -> Any:
         _announce_compiling()
-        self.state.library = _KernelLibrary(self.state.targetctx.codegen(), function.__qualname__)
-        self.state.library.enable_object_caching()
         return super().compile_extra(function)
 
 
