@@ -1,7 +1,7 @@
 """Mctx's tree search with the env as its model, and a random game as the value of each new node.
 
-A state holds its shuffles to come, so every transition of the search redraws them first. It needs
-the `jax` extra. On one CPU core it wins about 87% of Speed Gaps in a minute, and `greedy` 80%.
+`env.step` draws each shuffle from the key that Mctx hands it, so the search foresees none. This
+needs the `jax` extra.
 """
 
 from typing import Any
@@ -29,7 +29,8 @@ class Search:
 
     def __init__(self, env_id: str, simulations: int) -> None:
         self.env, _ = speedgaps_jax.make(env_id, observation="cards")
-        self.simulations, self.search = simulations, jax.jit(self.search)
+        self.simulations = simulations
+        self.compiled_search = jax.jit(self.search)
 
     def reset(self, seeds: np.ndarray) -> None:
         """An agent that has this gets whole batches, so that `jit` sees only one shape."""
@@ -37,17 +38,18 @@ class Search:
 
     def __call__(self, observations: np.ndarray, masks: np.ndarray) -> Array:
         self.key, key = jax.random.split(self.key)
-        return self.search(key, observations, masks)
+        return self.compiled_search(key, observations, masks)
 
     def search(self, key: Array, observations: Array, masks: Array) -> Array:
-        keys = jax.random.split(key, len(masks) + 2)
-        states = jax.vmap(self.env.from_observation)(keys[2:], observations)
+        search_key, root_key = jax.random.split(key)
+        keys = jax.random.split(root_key, len(masks))
+        states = jax.vmap(self.env.from_observation)(keys, observations)
         root = mctx.RootFnOutput(
             prior_logits=self.logits(states), value=jnp.zeros(len(masks)), embedding=states
         )
         return mctx.gumbel_muzero_policy(
             (),
-            keys[0],
+            search_key,
             root,
             self.expand,
             self.simulations,
@@ -57,27 +59,36 @@ class Search:
         ).action
 
     def expand(self, _: Any, key: Array, actions: Array, states: EnvState) -> tuple[Any, EnvState]:
-        keys = jax.random.split(key, len(actions) + 1)
-        states = jax.vmap(self.env.resample)(keys[1:], states)
-        _, states, rewards, terminated = jax.vmap(self.env.transition)(states, actions)
+        step_key, rollout_key = jax.random.split(key)
+        states, rewards, ended = self.step(step_key, states, actions)
         output = mctx.RecurrentFnOutput(
             reward=rewards,
-            discount=1.0 - terminated,
+            discount=jnp.where(ended, 0.0, 1.0),  # What follows an ending is another game.
             prior_logits=self.logits(states),
-            value=self.rollout(keys[0], states),
+            value=self.rollout(rollout_key, states, ended),
         )
         return output, states
 
-    def rollout(self, key: Array, states: EnvState) -> Array:
-        def play(carry: tuple[Any, ...]) -> tuple[Any, ...]:
-            key, states, returns, _ = carry
-            key, own = jax.random.split(key)
-            actions = random_actions(own, jax.vmap(self.env.action_mask)(states))
-            _, states, rewards, terminated = jax.vmap(self.env.transition)(states, actions)
-            return key, states, returns + rewards, terminated.all()
+    def rollout(self, key: Array, states: EnvState, ended: Array) -> Array:
+        """The return of random play, up to each board's first ending."""
 
-        start = key, states, jnp.zeros(len(states.time)), False
-        return lax.while_loop(lambda carry: ~carry[-1], play, start)[2]
+        def play(carry: tuple[Any, ...]) -> tuple[Any, ...]:
+            key, states, returns, ended = carry
+            key, action_key, step_key = jax.random.split(key, 3)
+            actions = random_actions(action_key, jax.vmap(self.env.action_mask)(states))
+            states, rewards, ends_now = self.step(step_key, states, actions)
+            return key, states, returns + jnp.where(ended, 0, rewards), ended | ends_now
+
+        start = key, states, jnp.zeros(len(ended)), ended
+        _, _, returns, _ = lax.while_loop(lambda carry: ~carry[-1].all(), play, start)
+        return returns
+
+    def step(self, key: Array, states: EnvState, actions: Array) -> tuple[EnvState, Array, Array]:
+        keys = jax.random.split(key, len(actions))
+        _, states, rewards, terminated, truncated, _ = jax.vmap(self.env.step)(
+            keys, states, actions
+        )
+        return states, rewards, terminated | truncated
 
     def logits(self, states: EnvState) -> Array:
         return jnp.where(jax.vmap(self.env.action_mask)(states), 0, -1e9)
@@ -87,8 +98,8 @@ def main(env_id: str = "SpeedGaps-v0", games: int = 200, simulations: int = 32) 
     agents = {"greedy": "greedy", "mctx": Search(env_id, simulations)}
     for result in evaluate(agents, env_id, games=games).agents:
         print(
-            f"{result.name} won {result.win_rate:.1%} of {games} games and scored "
-            f"{result.score:.1%}, with {result.illegal_actions} illegal actions"
+            f"{result.name} won {result.win_rate:.1%} of {games} games, for a score of "
+            f"{result.normalized_score:.2f}, with {result.illegal_actions} illegal actions"
         )
 
 

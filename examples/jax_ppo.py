@@ -1,6 +1,6 @@
 """PPO compiled end to end: the envs, the network and the updates are one JAX program.
 
-It needs the `jax` extra. On one CPU core it wins about 90% of Speed Gaps after a minute.
+It needs the `jax` extra.
 """
 
 from collections.abc import Callable
@@ -18,17 +18,24 @@ from jax import Array, lax
 from speedgaps_agents import evaluate
 from speedgaps_env import jax as speedgaps_jax
 
-BOARDS, HORIZON, MINIBATCH, EPOCHS = 64, 64, 512, 3
-LEARNING_RATE, LAMBDA, CLIP, ENTROPY = 2e-3, 0.8, 0.2, 0.01
+BOARDS = 64
+HORIZON = 64  # The steps of each board between two updates.
+MINIBATCH = 512
+EPOCHS = 3
+LEARNING_RATE = 2e-3
+LAMBDA = 0.8
+CLIP = 0.2
+ENTROPY = 0.01
 
 Layers = list[tuple[Array, Array]]
 
 
 def new_layers(key: Array, sizes: list[int], last_scale: float) -> Layers:
-    scales, layers = [2**0.5] * (len(sizes) - 2) + [last_scale], []
-    for i, (shape, scale) in enumerate(zip(pairwise(sizes), scales, strict=True)):
-        weights = jax.random.normal(jax.random.fold_in(key, i), shape) * scale / shape[0] ** 0.5
-        layers.append((weights, jnp.zeros(shape[1])))
+    layers = []
+    for i, (inputs, outputs) in enumerate(pairwise(sizes)):
+        scale = last_scale if i == len(sizes) - 2 else 2**0.5
+        weights = jax.random.normal(jax.random.fold_in(key, i), (inputs, outputs))
+        layers.append((weights * scale / inputs**0.5, jnp.zeros(outputs)))
     return layers
 
 
@@ -44,12 +51,14 @@ def log_policy(actor: Layers, observations: Array, masks: Array) -> Array:
 
 def loss(networks: tuple[Layers, Layers], batch: tuple[Array, ...]) -> Array:
     observations, masks, actions, old_logs, advantages, returns = batch
-    logs = log_policy(networks[0], observations, masks)
+    actor, critic = networks
+    logs = log_policy(actor, observations, masks)
     ratios = jnp.exp(logs[jnp.arange(len(logs)), actions] - old_logs)
     advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
     gains = jnp.minimum(ratios * advantages, ratios.clip(1 - CLIP, 1 + CLIP) * advantages)
-    errors = forward(networks[1], observations)[:, 0] - returns
-    return (errors**2 / 2 - gains + ENTROPY * (jnp.exp(logs) * logs).sum(axis=1)).mean()
+    errors = forward(critic, observations)[:, 0] - returns
+    entropies = -(jnp.exp(logs) * logs).sum(axis=1)
+    return (errors**2 / 2 - gains - ENTROPY * entropies).mean()
 
 
 def trainer(env: speedgaps_jax.Env, updates: int) -> Callable[[Array], tuple[Layers, Array]]:
@@ -63,10 +72,12 @@ def trainer(env: speedgaps_jax.Env, updates: int) -> Callable[[Array], tuple[Lay
         return (optax.apply_updates(networks, changes), moments), None
 
     def update(carry: Any, key: Array) -> tuple[Any, Array]:
-        ((actor, critic), _), boards = learner, _ = carry
+        learner, boards = carry
+        (actor, critic), _ = learner
 
         def act(boards: Any, key: Array) -> tuple[Any, Any]:
-            (observations, states), keys = boards, jax.random.split(key, BOARDS + 1)
+            observations, states = boards
+            keys = jax.random.split(key, BOARDS + 1)
             masks = jax.vmap(env.action_mask)(states)
             logs = log_policy(actor, observations, masks)
             actions = jax.random.categorical(keys[0], logs)
@@ -77,7 +88,8 @@ def trainer(env: speedgaps_jax.Env, updates: int) -> Callable[[Array], tuple[Lay
             return tuple(boards), (choices, rewards, terminated | truncated, info["is_success"])
 
         def estimate(later: Array, step: tuple[Array, Array]) -> tuple[Array, Array]:
-            advantages = step[0] + LAMBDA * ~step[1] * later
+            td_errors, ended = step
+            advantages = td_errors + LAMBDA * ~ended * later
             return advantages, advantages
 
         keys = jax.random.split(key, HORIZON + EPOCHS)
@@ -89,7 +101,8 @@ def trainer(env: speedgaps_jax.Env, updates: int) -> Callable[[Array], tuple[Lay
         orders = jax.vmap(lambda key: jax.random.permutation(key, ended.size))(keys[:EPOCHS])
         steps = *choices, advantages, advantages + values[:-1]
         batches = tuple(lax.collapse(x, 0, 2)[orders.reshape(-1, MINIBATCH)] for x in steps)
-        return (lax.scan(learn, learner, batches)[0], boards), won.sum() / ended.sum()
+        learner, _ = lax.scan(learn, learner, batches)
+        return (learner, boards), won.sum() / ended.sum()
 
     def train(key: Array) -> tuple[Layers, Array]:
         keys = jax.random.split(key, 4)
@@ -100,9 +113,8 @@ def trainer(env: speedgaps_jax.Env, updates: int) -> Callable[[Array], tuple[Lay
             new_layers(keys[2], [*sizes, 1], 1),
         )
         start = (networks, optimizer.init(networks)), boards
-        (((actor, _), _), _), win_rates = lax.scan(
-            update, start, jax.random.split(keys[3], updates)
-        )
+        (learner, _), win_rates = lax.scan(update, start, jax.random.split(keys[3], updates))
+        (actor, _), _ = learner
         return actor, win_rates
 
     return train
@@ -129,8 +141,8 @@ def main(
     print("won in training:", *(f"{rate:.0%}" for rate in np.asarray(win_rates)[::20]))
     (result,) = evaluate([Agent(actor, env.encoding)], env_id, games=games).agents
     print(
-        f"PPO won {result.win_rate:.1%} of {games:,} games and scored {result.score:.1%}, "
-        f"with {result.illegal_actions} illegal actions"
+        f"PPO won {result.win_rate:.1%} of {games:,} games, for a score of "
+        f"{result.normalized_score:.2f}, with {result.illegal_actions} illegal actions"
     )
 
 

@@ -5,8 +5,6 @@ from speedgaps_env.errors import require
 require("jax", "jax")
 
 from speedgaps_env.jax.deals import join_deal, split_deal  # noqa: E402
-from speedgaps_env.jax.env import Env, EnvParams, EnvState  # noqa: E402
-from speedgaps_env.jax.ids import make  # noqa: E402
-from speedgaps_env.jax.wrappers import FiveValues  # noqa: E402
+from speedgaps_env.jax.env import Env, EnvParams, EnvState, FiveValues, make  # noqa: E402
 
 __all__ = ["Env", "EnvParams", "EnvState", "FiveValues", "join_deal", "make", "split_deal"]

@@ -1,17 +1,24 @@
 """Deal numbers have 53 bits, and JAX's integers 32. So a deal is carried as two words."""
 
+from collections.abc import Callable
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.tree_util import Partial
 from numpy.typing import ArrayLike, NDArray
 
 from speedgaps_env._core.state import FIRST_TRAINING_DEAL, LAST_DEAL, checked_deals
 from speedgaps_env.errors import InputError, brief, whole_number
 
-_FIRST_HIGH, _LAST_HIGH = FIRST_TRAINING_DEAL >> 32, LAST_DEAL >> 32
+_FIRST_HIGH = FIRST_TRAINING_DEAL >> 32
+_LAST_HIGH = LAST_DEAL >> 32
+_SHUFFLING = 2**31  # Beyond the keys that a user's own `split` or `fold_in` is likely to make.
+
+Shuffles = Callable[[], Array]
+"""A pytree that gives the deal whose shuffles are played. Only a board that shuffles calls it."""
 
 
 def split_deal(deals: Any) -> NDArray[np.uint32]:
@@ -59,5 +66,20 @@ def _require_whole(deals: Array) -> None:
 
 
 def training_deal(key: Array) -> Array:
+    """The words of a random deal that is no test or validation deal."""
     high, low = jax.random.bits(key, (2,), jnp.uint32)
     return jnp.stack([_FIRST_HIGH + high % (_LAST_HIGH + 1 - _FIRST_HIGH), low])
+
+
+def own_shuffles(deal: Array) -> Shuffles:
+    """The shuffles that a deal has in the Gymnasium envs."""
+    return Partial(jnp.asarray, deal)
+
+
+def random_shuffles(key: Array) -> Shuffles:
+    """The shuffles of a random deal, which is independent of `training_deal(key)`."""
+    return Partial(_another_deal, key)
+
+
+def _another_deal(key: Array) -> Array:
+    return training_deal(jax.random.fold_in(key, _SHUFFLING))

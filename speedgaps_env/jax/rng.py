@@ -37,12 +37,14 @@ def _xorshift(bits: Wide, shift: int) -> Wide:
 
 
 def _multiply(bits: Wide, constant: int) -> Wide:
-    (high, low), (by_high, by_low) = bits, map(np.uint32, divmod(constant, 2**32))
+    high, low = bits
+    by_high, by_low = map(np.uint32, divmod(constant, 2**32))
     return _multiply_high(low, by_low) + low * by_high + high * by_low, low * by_low
 
 
 def _multiply_high(a: Any, b: Any) -> Array:
     """The high word of a product, by long multiplication of half words."""
-    a_high, a_low, b_high, b_low = a >> 16, a & 0xFFFF, b >> 16, b & 0xFFFF
+    a_high, a_low = a >> 16, a & 0xFFFF
+    b_high, b_low = b >> 16, b & 0xFFFF
     middle = a_high * b_low + (a_low * b_low >> 16)
     return a_high * b_high + (middle >> 16) + (a_low * b_high + (middle & 0xFFFF) >> 16)

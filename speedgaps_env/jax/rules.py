@@ -13,16 +13,16 @@ from speedgaps_env._core.state import LOST, PLAYING, WON
 from speedgaps_env.cards import ACE, NO_CARD, TWO
 from speedgaps_env.gaps.env import Gaps
 from speedgaps_env.gaps.rules import GAP, GAPS, ROWS, SUITS
-from speedgaps_env.jax import rng, sparse
+from speedgaps_env.jax import control_flow, rng
+from speedgaps_env.jax.deals import Shuffles
 
 traced_once = partial(jax.jit, static_argnums=0)
 
 
 class Position(NamedTuple):
-    """Numbers are `int32`: XLA takes far longer to compile `int8`, and runs it no faster."""
+    """What the player sees. XLA compiles `int32` far sooner than `int8`, and runs it as fast."""
 
-    deal: Array  # (2,) uint32
-    shuffles: Array
+    shuffles: Array  # Those left.
     board: Array  # (places,)
     # What follows from the board, each (4,).
     gap_places: Array  # In reading order.
@@ -41,6 +41,11 @@ def shuffle_action(game: Gaps) -> int:
 def card_of(game: Gaps, index: Array) -> Array:
     """A card by its index among those that are not aces."""
     return index + index // (game.ranks - 1) + TWO
+
+
+def index_of(game: Gaps, card: Array) -> Array:
+    """The inverse of `card_of`."""
+    return card - TWO - (card - 1) // game.ranks
 
 
 def successor(game: Gaps, card: Array) -> Array:
@@ -79,48 +84,60 @@ def legal(game: Gaps, position: Position) -> Array:
 
 
 @traced_once
-def survey(game: Gaps, deal: Array, shuffles: Array, board: Array) -> Position:
+def survey(game: Gaps, shuffles: Array, board: Array) -> Position:
     """Work out all that follows from a board."""
-    rows, columns = board.reshape(ROWS, -1), np.arange(game.width)
+    rows = board.reshape(ROWS, -1)
+    columns = np.arange(game.width)
     gaps = _gap_places(((rows == GAP) << columns).sum(axis=1), game.width)
     wanted = jnp.where(gaps % game.width > 0, successor(game, board[gaps - 1]), NO_CARD)
     is_lowest = rows[:, 0] % game.ranks == (ACE if game.ace_column else TWO)
-    lengths = jnp.where(rows == rows[:, :1] + columns, game.width, columns).min(axis=1) * is_lowest
-    return Position(deal, *map(jnp.int32, (shuffles, board, gaps, wanted, lengths)))
+    first_break = jnp.where(rows == rows[:, :1] + columns, game.width, columns).min(axis=1)
+    lengths = jnp.where(is_lowest, first_break, 0)
+    return Position(*map(jnp.int32, (shuffles, board, gaps, wanted, lengths)))
 
 
 def _gap_places(rows: Array, width: int) -> Array:
     """The places of the four bits that are set in the `(4,)` rows' bitboards."""
-    counts, gaps = lax.population_count(rows), np.arange(GAPS)[:, None]
-    earlier = gaps - (_running_sums(counts) - counts)  # For each gap and row.
+    counts = lax.population_count(rows)
+    in_rows_above = _running_sums(counts) - counts
+    earlier = np.arange(GAPS)[:, None] - in_rows_above  # For each gap, were it in each row.
     for dropped in range(GAPS - 1):
         rows = jnp.where(earlier > dropped, rows & rows - 1, rows)
     places = np.arange(ROWS) * width + lax.population_count(~rows & rows - 1)
-    return (places * ((earlier >= 0) & (earlier < counts))).sum(axis=1)
+    is_its_row = (earlier >= 0) & (earlier < counts)
+    return (places * is_its_row).sum(axis=1)
 
 
-def play(game: Gaps, position: Position, action: Array, plays: Array) -> Position:
+def play(
+    game: Gaps, position: Position, action: Array, plays: Array, shuffles: Shuffles
+) -> Position:
     """If `plays`, play a legal action."""
-    deal, shuffles, board, gap_places, _, lengths = position
+    left, board, gap_places, _, lengths = position
     is_shuffle = action == shuffle_action(game)
-    card, place = card_of(game, action // GAPS), gap_places[action % GAPS]
-    moved = jnp.where(np.arange(len(board)) == place, card, jnp.where(board == card, GAP, board))
+    card = card_of(game, action // GAPS)
+    place = gap_places[action % GAPS]
+    without_card = jnp.where(board == card, GAP, board)
+    moved = jnp.where(np.arange(len(board)) == place, card, without_card)
     board = jnp.where(plays & ~is_shuffle, moved, board)
-    board = sparse.when(plays & is_shuffle, partial(_shuffle, game), board, deal, shuffles, lengths)
-    return survey(game, deal, shuffles - (plays & is_shuffle), board)
+    shuffles_now = plays & is_shuffle
+    board = control_flow.when(shuffles_now, partial(_shuffle, game), board, shuffles, left, lengths)
+    return survey(game, left - shuffles_now, board)
 
 
 def deal(game: Gaps, number: Array) -> Position:
+    """Lay out a deal, given as its two words."""
     board = np.zeros((ROWS, game.width), np.int32)
-    board[:, 0] = (np.arange(SUITS) * game.ranks + ACE) * game.ace_column
-    kept, key = np.full(ROWS, int(game.ace_column)), rng.stream(tuple(number), LAYOUT)
-    dealt = _scatter(game, False, board.ravel(), kept, key)
-    return survey(game, number, jnp.int32(game.shuffles), dealt)
+    kept = np.zeros(ROWS, int)
+    if game.ace_column:
+        board[:, 0] = np.arange(SUITS) * game.ranks + ACE
+        kept[:] = 1
+    dealt = _scatter(game, False, board.ravel(), kept, rng.stream(tuple(number), LAYOUT))
+    return survey(game, jnp.int32(game.shuffles), dealt)
 
 
-def _shuffle(game: Gaps, board: Array, deal: Array, shuffles: Array, lengths: Array) -> Array:
+def _shuffle(game: Gaps, board: Array, shuffles: Shuffles, left: Array, lengths: Array) -> Array:
     leave_gaps = game.redeal_gaps == "after_sequence"
-    return _scatter(game, leave_gaps, board, lengths, rng.stream(tuple(deal), shuffles))
+    return _scatter(game, leave_gaps, board, lengths, rng.stream(tuple(shuffles()), left))
 
 
 @partial(jax.jit, static_argnums=(0, 1))
@@ -130,27 +147,33 @@ def _scatter(game: Gaps, leave_gaps: bool, board: Array, kept: Array, key: rng.W
     Fisher-Yates takes a place out of a list for each card, and fills the hole with the list's last.
     Here each place holds its own index in that list until it gets a card, and from then on `~card`.
     """
-    rows, columns = board.reshape(ROWS, -1), np.arange(game.width)
+    rows = board.reshape(ROWS, -1)
+    columns = np.arange(game.width)
     first_free = kept + leave_gaps
     free_so_far = _running_sums(game.width - first_free)
     indices = free_so_far[:, None] - (game.width - columns)
     settled = jnp.where(columns < kept[:, None], rows, GAP)
     places = jnp.where(columns >= first_free[:, None], indices, ~settled).ravel()
 
+    # The card that each turn deals: those that are not kept, in order, and then gaps.
     is_of_suit = (rows[:, 0] - 1) // game.ranks == np.arange(SUITS)[:, None]
     in_place = (is_of_suit * (kept - game.ace_column)).sum(axis=1)
     loose = game.ranks - 1 - in_place
-    loose_so_far, turns = _running_sums(loose), np.arange(to_place(game))
+    loose_so_far = _running_sums(loose)
+    turns = np.arange(to_place(game))
     skipped = ((turns[:, None] >= loose_so_far - loose) * (in_place + 1)).sum(axis=1)
     cards = jnp.where(turns < loose_so_far[-1], turns + 1 + skipped, GAP)
     left = jnp.maximum(free_so_far[-1] - turns, 1)
 
     def take(places: Array, turn: tuple[Array, ...]) -> tuple[Array, None]:
         card, chosen, last = turn
-        return jnp.where(places == chosen, ~card, jnp.where(places == last, chosen, places)), None
+        refilled = jnp.where(places == last, chosen, places)
+        return jnp.where(places == chosen, ~card, refilled), None
 
     by_turn = tuple(map(jnp.int32, (cards, rng.below(key, left, left), left - 1)))
-    return jnp.maximum(~lax.scan(take, jnp.int32(places), by_turn, unroll=SUITS)[0], GAP)
+    places, by_turn = control_flow.vary_alike((jnp.int32(places), by_turn))
+    places, _ = lax.scan(take, places, by_turn, unroll=SUITS)
+    return jnp.maximum(~places, GAP)
 
 
 def _running_sums(four: Array) -> Array:
@@ -158,6 +181,7 @@ def _running_sums(four: Array) -> Array:
 
 
 def observe(game: Gaps, position: Position, one_hot: bool) -> Array:
+    """The observation of a plain id."""
     numbers = jnp.append(position.board, position.shuffles)
     if not one_hot:
         return numbers.astype(jnp.int8)
@@ -165,10 +189,10 @@ def observe(game: Gaps, position: Position, one_hot: bool) -> Array:
     return zeros.at[game.one_hot_starts + numbers].set(1)  # A fifth of the time of comparing.
 
 
-def restore(game: Gaps, number: Array, observation: Array) -> Position:
+def restore(game: Gaps, observation: Array) -> Position:
     """The inverse of `observe`."""
     sizes = game.observation_sizes
     if len(observation) > len(sizes):
         board, shuffles = jnp.split(observation, [len(observation) - sizes[-1]])
         observation = jnp.append(board.reshape(-1, sizes[0]).argmax(axis=1), shuffles.argmax())
-    return survey(game, number, observation[-1], jnp.int32(observation[:-1]))
+    return survey(game, observation[-1], jnp.int32(observation[:-1]))

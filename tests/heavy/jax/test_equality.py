@@ -15,6 +15,9 @@ PROGRESS, CARDS = {"reward": "progress"}, {"observation": "cards"}
 # Each pair of `aces` and `redeal_gaps`, and the ends of the other rules' ranges. With three ranks
 # some games are over as they are dealt. Seven ranks fill a word of 32 places.
 VARIANTS = [
+    ("SpeedGaps3-v0", {}),
+    ("SpeedGaps4-v0", CARDS),
+    ("SpeedGaps5-v0", PROGRESS),
     ("SpeedGaps-v0", {}),
     ("SpeedGaps7-v0", {"shuffles": 9, "on_illegal": "lose"} | CARDS),
     ("BlueMoon-v0", PROGRESS | CARDS),

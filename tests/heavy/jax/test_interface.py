@@ -11,12 +11,13 @@ import pytest
 
 from speedgaps_env import InputError
 from speedgaps_env.jax import join_deal, make, split_deal
-from speedgaps_env.jax.deals import training_deal
+from speedgaps_env.jax.deals import random_shuffles, training_deal
 from tests.env.support import plays_illegally
 
 ID, FEATURES = "SpeedGaps-v0", "SpeedGapsFeatures-v0"
 SMALL = {"ranks": 4, "shuffles": 1, "reward": "progress", "max_episode_steps": 14}
 KEY, BOARDS, STEPS = jax.random.key(0), 40, 30  # More boards than are worked on at once.
+SPLIT = jax.P("boards")
 both_ids = pytest.mark.parametrize("env_id", [ID, FEATURES])
 
 
@@ -31,9 +32,16 @@ def play(env, key):
         own, key = jax.random.split(key)
         action = jax.random.categorical(own, jnp.log(env.action_mask(state)))
         observation, after, reward, terminated, truncated, info = env.step(key, state, action)
-        return after, (state.deal, action, observation, reward, terminated, truncated, info)
+        shuffling = random_shuffles(key)()
+        flags = terminated, truncated
+        return after, (state.deal, shuffling, action, observation, reward, *flags, info)
 
     return jax.lax.scan(step, env.reset(key)[1], jax.random.split(key, STEPS))[1]
+
+
+def give_the_shuffles_of(deal, env):
+    """Change the deal number of a Numba env in mid-game, and nothing else."""
+    env._boards.states["deal"] = deal
 
 
 @functools.cache
@@ -44,13 +52,15 @@ def batched_play(env_id):
 
 @plays_illegally
 @both_ids
-def test_step_equals_the_numba_env_that_is_reset_to_each_new_deal(env_id):
-    deals, actions, observations, rewards, *flags, info = batched_play(env_id)[2]
-    deals, theirs = join_deal(deals), gymnasium.make(env_id, **SMALL)
+def test_step_equals_the_numba_env_that_has_the_shuffles_of_its_key(env_id):
+    deals, shuffling, actions, observations, rewards, *flags, info = batched_play(env_id)[2]
+    deals, shuffling = join_deal(deals), join_deal(shuffling)
+    theirs = gymnasium.make(env_id, **SMALL)
     assert (join_deal(info["deal"]) == deals).all()
     for board in range(BOARDS):
         theirs.reset(options={"deal": deals[board, 0]})
         for at in ((board, step) for step in range(STEPS - 1)):
+            give_the_shuffles_of(shuffling[at], theirs.unwrapped)
             observation, reward, *ended, own = theirs.step(actions[at])
             assert_equal(info["final_observation"][at], observation)
             assert rewards[at] == pytest.approx(reward, abs=1e-6)
@@ -78,6 +88,23 @@ def test_no_random_bits_give_a_test_or_validation_deal(bits, deal, monkeypatch):
 
 
 @both_ids
+def test_the_shuffles_of_step_follow_from_its_key_and_not_from_the_deal(env_id):
+    """A planner that calls `step` on a true state learns nothing of the shuffles to come."""
+    env = make(env_id)[0]
+    before = after = env.reset_to_deal(3)[1]
+    while after.position.shuffles == before.position.shuffles:
+        before, action = after, env.action_mask(after).argmax()
+        truth, after, *_ = env.transition(before, action)
+
+    def futures(state):
+        keys = jax.vmap(jax.random.key)(jnp.arange(8))  # Key 3 is no way to deal 3.
+        return jax.vmap(env.step, (0, None, None))(keys, state, action)[-1]["final_observation"]
+
+    assert len(np.unique([truth, *futures(before)], axis=0)) == 9
+    assert_equal(futures(env.resample(KEY, before)), futures(before))
+
+
+@both_ids
 def test_a_board_plays_the_same_alone_and_in_batches_of_batches(env_id):
     env, keys, expected = batched_play(env_id)
     own = functools.partial(play, env)
@@ -85,6 +112,61 @@ def test_a_board_plays_the_same_alone_and_in_batches_of_batches(env_id):
     if env_id == ID:
         nested = jax.jit(jax.vmap(jax.vmap(own)))(keys.reshape(2, -1))
         assert_equal(jax.tree.map(lambda x: jax.lax.collapse(x, 0, 2), nested), expected)
+
+
+def on_two_devices(function, *specs):
+    mesh = jax.make_mesh((2,), ("boards",), axis_types=(jax.sharding.AxisType.Auto,))
+    return jax.jit(jax.shard_map(function, mesh=mesh, in_specs=specs, out_specs=SPLIT))
+
+
+@both_ids
+def test_boards_play_the_same_under_shard_map(env_id):
+    env, keys, expected = batched_play(env_id)
+    assert_equal(on_two_devices(jax.vmap(functools.partial(play, env)), SPLIT)(keys), expected)
+
+
+@pytest.mark.parametrize("env_id", [ID, "GapsFeatures-v0"])
+@pytest.mark.parametrize("split", ["key", "observation", "action"])
+def test_under_shard_map_any_one_argument_may_differ_between_devices(env_id, split):
+    env = make(env_id, ranks=3)[0]
+    given = {
+        "key": jax.random.split(KEY, 2),
+        "observation": gymnasium.make_vec(env_id.replace("Features", ""), 2, ranks=3).reset()[0],
+        "action": jnp.arange(2),
+    }
+
+    def everything(keys, observations, actions):
+        state = env.from_observation(keys[0], observations[0])
+        results = (
+            env.step(keys[0], env.reset_to_deal(1)[1], actions[0]),
+            env.step(keys[0], state, actions[0]),
+            env.transition(env.resample(keys[0], state), actions[0]),
+        )
+        return jax.tree.map(lambda x: x[None], results)
+
+    specs = [SPLIT if name == split else jax.P() for name in given]
+    shapes = jax.eval_shape(on_two_devices(everything, *specs), *given.values())
+    assert {leaf.shape[0] for leaf in jax.tree.leaves(shapes)} == {2}
+
+
+@both_ids
+def test_only_a_cpu_gathers_the_boards_that_have_work_to_do(env_id):
+    env, keys, _ = batched_play(env_id)
+    traced = jax.jit(jax.vmap(functools.partial(play, env))).trace(keys)
+    for platform in "cpu", "cuda", "tpu":
+        program = traced.lower(lowering_platforms=(platform,)).as_text()
+        assert ("top_k" in program) == (platform == "cpu")
+
+
+@both_ids
+def test_an_accelerators_control_flow_plays_the_same_games(env_id, monkeypatch):
+    env, keys, expected = batched_play(env_id)
+    monkeypatch.setattr(jax.lax, "platform_dependent", lambda *args, cpu, default: default(*args))
+    jax.clear_caches()
+    program = jax.jit(jax.vmap(functools.partial(play, env))).lower(keys)
+    jax.clear_caches()
+    assert "top_k" not in program.as_text()
+    assert_equal(program.compile()(keys), expected)
 
 
 @pytest.mark.parametrize("env_id", [ID, "Gaps-v0", FEATURES, "GapsFeatures-v0"])
@@ -147,7 +229,7 @@ def test_an_action_outside_the_space_is_flagged_and_never_played(env_id, on_ille
     for action in -1, legal - count, count, legal + count, legal + 2**70, *wrapped:
         _, _, reward, terminated, _, info = env.step(KEY, state, action)
         assert (info["illegal"], reward, terminated) == (True, 0, on_illegal == "lose")
-        rows = slice(-4 if terminated else None, None)  # A game that is over has no slot facts.
+        rows = slice(-4 if terminated else None, None)  # A game that is over has no slot features.
         assert_equal(info["final_observation"][rows], observation[rows])
     for action in legal, np.uint8(legal), jnp.array([legal]):
         assert not env.step(KEY, state, action)[-1]["illegal"]
@@ -205,7 +287,7 @@ def test_a_deal_number_is_carried_whole_or_refused():
 @pytest.mark.parametrize(
     ("env_id", "arguments", "cause"),
     [
-        ("Klondike-v0", {}, "an id in JAX must be one of 'SpeedGaps-v0'"),
+        ("Klondike-v0", {}, "an id in JAX must be one of 'SpeedGaps3-v0'"),
         (ID, {"ranks": 14}, "ranks must be"),
         (ID, {"num_deals": 5}, "no argument 'num_deals'"),
         (ID, {"observation": "features"}, "observation on SpeedGaps-v0"),
