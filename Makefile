@@ -37,6 +37,7 @@ bench: .venv-bench/has-bench .venv/has-train
 	.venv-bench/bin/python benchmarks/simulator.py
 	.venv-bench/bin/python benchmarks/recording.py
 	.venv-bench/bin/python benchmarks/jax_env.py
+	$(BIN)/python benchmarks/first_run.py
 
 results: .venv/has-dev
 	$(BIN)/python benchmarks/reference.py

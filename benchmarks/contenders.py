@@ -44,7 +44,8 @@ def single(env_id: str, steps: int = 20_000) -> Lap:
 def vector(env_id: str, boards: int = BOARDS, steps: int = 1000, **arguments: Any) -> Lap:
     envs = gymnasium.make_vec(env_id, boards, **arguments)
     envs.action_space.seed(0)
-    sampler, actions = ActionSampler(0), []
+    sampler = ActionSampler(0)
+    actions = []
     _, info = envs.reset(seed=0)
     for _ in range(steps):
         actions.append(sampler(info["action_mask"]) if info else envs.action_space.sample())
@@ -60,7 +61,8 @@ def vector(env_id: str, boards: int = BOARDS, steps: int = 1000, **arguments: An
 
 
 def sampling(env_id: str, steps: int = 1000, **arguments: Any) -> Lap:
-    envs, sampler = gymnasium.make_vec(env_id, BOARDS, **arguments), ActionSampler(0)
+    envs = gymnasium.make_vec(env_id, BOARDS, **arguments)
+    sampler = ActionSampler(0)
 
     def lap() -> int:
         _, info = envs.reset(seed=0)
@@ -76,7 +78,8 @@ def open_spiel(name: str, steps: int = 5000) -> Lap:
     import pyspiel
     from open_spiel.python.observation import make_observation
 
-    game, chance = pyspiel.load_game(name), random.Random(0)
+    game = pyspiel.load_game(name)
+    rng = random.Random(0)
     observer = make_observation(game)
     games: list[list[int]] = []
     played = 0
@@ -84,7 +87,7 @@ def open_spiel(name: str, steps: int = 5000) -> Lap:
         state = game.new_initial_state()
         while not state.is_terminal():
             played += not state.is_chance_node()
-            state.apply_action(chance.choice(state.legal_actions()))
+            state.apply_action(rng.choice(state.legal_actions()))
         games.append(state.history())
 
     def lap() -> int:
@@ -112,7 +115,8 @@ def ours_in_jax(env_id: str, boards: int = BOARDS, steps: int = 200, **arguments
         return observation, state, env.action_mask(state)
 
     def advance(carried: Any, key: Any) -> Any:
-        (_, states, masks), keys = carried, jax.random.split(key, boards + 1)
+        _, states, masks = carried
+        keys = jax.random.split(key, boards + 1)
         observations, states, *_, info = jax.vmap(env.step)(
             keys[1:], states, _sample(keys[0], masks)
         )

@@ -21,16 +21,20 @@ DEPTH = 20
 
 def laps(env_id: str) -> dict[str, Lap]:
     envs = gymnasium.make_vec(env_id, BOARDS, observation="cards")
-    simulator, sample = Simulator.for_env(envs), ActionSampler(0)
-    rng, searches = np.random.default_rng(0), []
+    simulator = Simulator.for_env(envs)
+    sample = ActionSampler(0)
+    rng = np.random.default_rng(0)
+    searches = []
     observations, info = envs.reset(seed=0)
     for seed in range(STEPS // DEPTH):  # Searches start from what the env's own lap passes through.
         states = roots = simulator.from_observations(observations, seed)
-        terminated, moves = np.zeros(BOARDS, bool), []
+        terminated = np.zeros(BOARDS, bool)
+        moves = []
         for _ in range(DEPTH):
             parents = rng.choice(np.flatnonzero(~terminated), BOARDS)
-            moves.append((parents, sample(simulator.masks(states[parents]))))
-            states, _, terminated = simulator.step(states[parents], moves[-1][1])
+            actions = sample(simulator.masks(states[parents]))
+            moves.append((parents, actions))
+            states, _, terminated = simulator.step(states[parents], actions)
             observations, _, _, _, info = envs.step(sample(info["action_mask"]))
         searches.append((roots, moves))
 

@@ -6,11 +6,9 @@ by the processor time of the whole process. A peer that is not installed is left
 
 import os
 import platform
-import resource
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
@@ -21,7 +19,8 @@ import contenders
 from contenders import Lap
 
 ROUNDS = 15
-GAPS, KLONDIKE = "SpeedGaps-v0", "Klondike-v0"
+GAPS = "SpeedGaps-v0"
+KLONDIKE = "Klondike-v0"
 CONTENDERS: dict[str, Callable[[], Lap]] = {
     "Speed Gaps vector": partial(contenders.vector, GAPS),
     "Speed Gaps vector, cards": partial(contenders.vector, GAPS, observation="cards"),
@@ -52,16 +51,12 @@ RACES = [
     ("Speed Gaps vector, features", "Speed Gaps vector"),
     ("Klondike vector, features", "Klondike vector, cards"),
 ]
-FIRST_STEP = """
-import gymnasium
-env = gymnasium.make("speedgaps_env:{}")
-env.step(env.reset()[1]["action_mask"].argmax())
-"""
 GROWTH = """
 import resource, time, contenders
 peak = lambda: resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 contenders.vector("SpeedGaps-v0", 1, 1)()
-before, boards = peak(), {}
+before = peak()
+boards = {}
 lap = contenders.vector("SpeedGaps-v0", boards, min(max(2**22 // boards, 20), 2000))
 started = time.process_time()
 print(lap() / (time.process_time() - started), (peak() - before) / 1024)
@@ -103,32 +98,13 @@ def threads() -> None:
         print(f"| Speed Gaps, {encoding} | {rounded(one)} | {rounded(two)} | {two / one:.2f}× |")
 
 
-def start_up() -> None:
-    programs = "import gymnasium, numba", FIRST_STEP.format(GAPS)
-    seconds = [[in_new_process(program)[0] for program in programs] for _ in range(ROUNDS)]
-    bare, ours = map(statistics.median, zip(*seconds, strict=True))
-    print("\n| Start-up | Seconds |\n|---|--:|")
-    print(f"| `import gymnasium, numba` | {bare:.2f} |")
-    print(f"| Import, make, reset and step, cache warm | {ours:.2f} ({ours / bare:.2f}×) |")
-    for env_id in GAPS, KLONDIKE:
-        with tempfile.TemporaryDirectory() as empty:
-            cold, _ = in_new_process(FIRST_STEP.format(env_id), NUMBA_CACHE_DIR=empty)
-        print(f"| The same for `{env_id}`, compiling | {cold:.1f} |")
-
-
 def growth() -> None:
     print("\n| Boards | Steps/s | Peak memory added, MB |\n|--:|--:|--:|")
     for boards in (10**power for power in range(7)):
-        rate, megabytes = map(float, in_new_process(GROWTH.format(boards))[1].split())
+        command = [sys.executable, "-c", GROWTH.format(boards)]
+        printed = subprocess.check_output(command, cwd=Path(__file__).parent, text=True)
+        rate, megabytes = map(float, printed.split())
         print(f"| {boards:,} | {rounded(rate)} | {megabytes:,.0f} |")
-
-
-def in_new_process(program: str, **variables: str) -> tuple[float, str]:
-    """The processor time that a Python program takes, and what it prints."""
-    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    command, here = [sys.executable, "-c", program], Path(__file__).parent
-    printed = subprocess.check_output(command, cwd=here, env=os.environ | variables, text=True)
-    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before, printed
 
 
 def rounded(rate: float) -> str:
@@ -146,7 +122,6 @@ def main() -> None:
     growth()
     threads()
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})  # JAX sizes its thread pool by this.
-    start_up()
     print()
     races()
 
