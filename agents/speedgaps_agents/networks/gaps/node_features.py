@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from speedgaps_agents.networks.backend import Floats
 from speedgaps_agents.networks.gaps.relations import NOWHERE, filler_of, right_of, successor_of
-from speedgaps_agents.networks.gaps.relaxation import NEVER, relax
+from speedgaps_agents.networks.gaps.relaxation import NEVER, relax_untimed
 from speedgaps_agents.networks.relational import write
 from speedgaps_agents.oracle.pruning import gaps_to_try
 from speedgaps_env._jit import (
@@ -121,8 +121,8 @@ def describe_prospects(state: Record, place: int, reaches: Records, out: Floats)
     settles = reach.settles[card]
     holding_place = holding_card = 0
     for gap in range(GAPS):
-        holding_place += reaches[gap].opens[place] == NEVER and opens != NEVER
-        holding_card += reaches[gap].settles[card] == NEVER and settles != NEVER
+        holding_place += (reaches[gap].opens[place] == NEVER) & (opens != NEVER)
+        holding_card += (reaches[gap].settles[card] == NEVER) & (settles != NEVER)
     hopeful = count_bits(reach.sequences & ~rules.sequences(state))
     to_place = signed(state.to_place) - state.placed
     values = (
@@ -218,7 +218,7 @@ def _play_out(start: Record, place: int, reach: Record, found: Record) -> None:
         rules.move(state, rules.wanted(state, lowest_bit(gaps)), lowest_bit(gaps))
         gaps = gaps_to_try(state)
         found.moves += 1
-    relax(reach, state, 0)
+    relax_untimed(reach, state)
     found.placed = state.placed
     found.choices = count_bits(gaps)
     found.reach = found.moves
@@ -262,8 +262,8 @@ def _soon(rounds: int) -> float:
 
 @inline
 def _visitors(state: Record, reach: Record, place: int) -> int:
-    """How many cards may come to `place`."""
+    """How many cards may come to `place`, besides the one that lies there."""
     count = 0
-    for card in range(1, SUITS * state.ranks + 1):
-        count += reach.places[card] >> place & 1 and card != state.board[place]
-    return count
+    for card in range(np.uint64(SUITS * state.ranks + 1)):
+        count += reach.places[card] >> place & 1
+    return count - (state.board[place] != GAP)

@@ -7,7 +7,7 @@ takes the place of a search. It overestimates: what it rules out cannot happen.
 
 import numpy as np
 
-from speedgaps_env._jit import Record, inline, kernel, lowest_bit, signed
+from speedgaps_env._jit import Record, inline, kernel, lowest_bit, signed, stack_array
 from speedgaps_env.gaps import rules
 from speedgaps_env.gaps.rules import GAP, MAX_CODES, MAX_PLACES, ROWS, SUITS
 
@@ -27,6 +27,17 @@ REACH = np.dtype(
         ],
     )
 )
+_MOVE_RULE = np.dtype(
+    (
+        np.record,
+        [
+            # Sets of places, by card:
+            ("origin", "i8", MAX_CODES),  # where it lies now;
+            ("after", "i8", MAX_CODES),  # where it may go, if its predecessor may lie to the left;
+            ("anyway", "i8", MAX_CODES),  # where it may go with no predecessor.
+        ],
+    )
+)
 
 
 @kernel
@@ -35,45 +46,78 @@ def relax(reach: Record, state: Record, held: int) -> None:
     for place in range(MAX_PLACES + 1):
         reach.opens[place] = reach.joins[place] = NEVER
     for card in range(MAX_CODES):
-        reach.places[card] = 0
         reach.settles[card] = NEVER
-    for place in range(ROWS * state.width):
-        reach.places[state.board[place]] = (state.board[place] != GAP) << place
-    reach.holes = reach.sequences = 0
+    reach.sequences = 0
+    rule = stack_array(1, _MOVE_RULE)[0]
+    _start(reach, rule, state, held)
 
-    opened = state.gaps
-    moved = True
-    for now in range(NEVER):
+    _stamp(reach.opens, reach.holes, 0)
+    _settle(reach, state, 0)
+    for now in range(1, NEVER):
+        opened = _move_all(reach, rule, state)
+        if opened == 0:
+            break
         _stamp(reach.opens, opened & ~reach.holes, now)
         reach.holes |= opened
         _settle(reach, state, now)
-        if not moved:
-            break
-        opened = _move_all(reach, state, held)
-        moved = opened != 0
+
+
+@kernel
+def relax_untimed(reach: Record, state: Record) -> None:
+    """`relax` with no gap held back, for the `holes`, `sequences` and `places` alone."""
+    rule = stack_array(1, _MOVE_RULE)[0]
+    _start(reach, rule, state, 0)
+    opened = reach.holes
+    while opened:
+        opened = _move_all(reach, rule, state)
+        reach.holes |= opened
+    reach.sequences = 0
+    _settle(reach, state, 0)
 
 
 @inline
-def _move_all(reach: Record, state: Record, held: int) -> int:
-    """One round. Returns where the cards lie that reached a new place in it."""
-    origins = 0
+def _start(reach: Record, rule: Record, state: Record, held: int) -> None:
+    """Put each card in its place, and work out where it may go."""
+    for card in range(MAX_CODES):
+        reach.places[card] = rule.origin[card] = rule.after[card] = rule.anyway[card] = 0
+    for place in range(ROWS * state.width):
+        reach.places[state.board[place]] = rule.origin[state.board[place]] = 1 << place
+    reach.places[GAP] = 0
+    reach.holes = state.gaps
     for suit in range(SUITS):
         two = signed(rules.two_of(state, suit))
-        for card in range(two + state.ranks - 2, two - 1, -1):  # Downwards: one step a round.
+        for card in range(two, two + state.ranks - 1):
             if card > two or state.ace_column:
-                targets = reach.places[card - 1] << 1 & ~state.left_column
-                targets &= ~(held & 2 << state.place_of[card - 1])
-            else:
-                targets = state.left_column * rules.may_start_a_row(state, card)
-            new = targets & reach.holes & ~reach.places[card]
-            reach.places[card] |= new
-            origins |= (new != 0) << state.place_of[card]
+                rule.after[card] = ~state.left_column & ~(held & reach.places[card - 1] << 1)
+            elif rules.may_start_a_row(state, card):
+                rule.anyway[card] = state.left_column
+
+
+@inline
+def _move_all(reach: Record, rule: Record, state: Record) -> int:
+    """One round. Returns where the cards lie that reached a new place in it.
+
+    Neither loop has a branch, so each handles several cards at once.
+    """
+    new = stack_array(MAX_CODES, np.int64)
+    cards = np.uint64(SUITS * state.ranks)  # Unsigned: no test for an index below 0.
+    holes = reach.holes
+    for before in range(cards):
+        card = before + np.uint64(1)
+        targets = reach.places[before] << 1 & rule.after[card] | rule.anyway[card]
+        new[before] = targets & holes & ~reach.places[card]
+    origins = 0
+    for before in range(cards):
+        card = before + np.uint64(1)
+        reach.places[card] |= new[before]
+        origins |= rule.origin[card] * (new[before] != 0)
     return origins
 
 
 @inline
 def _settle(reach: Record, state: Record, now: int) -> None:
     """Follow each suit from the left column for as long as its cards may lie side by side."""
+    sequences = 0
     for suit in range(SUITS):
         two = signed(rules.two_of(state, suit))
         homes = state.left_column
@@ -82,9 +126,10 @@ def _settle(reach: Record, state: Record, now: int) -> None:
             if homes == 0:
                 break
             reach.settles[card] = min(reach.settles[card], now)
-            _stamp(reach.joins, homes & ~reach.sequences, now)
-            reach.sequences |= homes
+            sequences |= homes
             homes <<= 1
+    _stamp(reach.joins, sequences & ~reach.sequences, now)
+    reach.sequences = sequences
 
 
 @inline
