@@ -1,101 +1,210 @@
 """How often the 95% intervals hold: `python benchmarks/coverage.py`. Everything is seeded.
 
 The estimate's interval is tried on samples of real games, whose whole is taken as the truth. The
-interval over runs is tried on simulated methods, whose seeds differ and which share their deals.
+others are tried on simulated methods. Their seeds differ, and they share their deals, also from one
+id to the next.
 """
 
+import functools
 from collections.abc import Iterator
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
+from numpy.random import Generator, default_rng
 
-from speedgaps_agents import evaluate
-from speedgaps_agents.evaluation import AgentResult, Comparison
-from speedgaps_agents.evaluation.comparison import Cell
-from speedgaps_agents.evaluation.intervals import wilson
-from speedgaps_agents.evaluation.protocol import Scale
-from speedgaps_agents.evaluation.results import Verdict
-from speedgaps_agents.evaluation.rollout import GAME
-from speedgaps_agents.oracle.regret import RegretStats
+from speedgaps_agents import Task, evaluate
+from speedgaps_agents.evaluation import AgentResult, Comparison, intervals, protocol
+from speedgaps_agents.evaluation.learning import WINDOWS, Learning
+from speedgaps_agents.evaluation.records import GAME
+from speedgaps_agents.evaluation.regret import Verdict
+from speedgaps_agents.evaluation.results import Sweep
+from speedgaps_env import LADDER_IDS
 
-TRIALS, POOL = 2000, 20_000
+TRIALS = 2000
+POOL = 20_000
+TASKS = [Task(env) for env in LADDER_IDS]
+LARGEST_REGRET = 0.4
+
+
+class Method(NamedTuple):
+    """The logit of its chance to play a game well: the mean, and its spread by seed and by deal."""
+
+    mean: float
+    by_seed: float
+    by_deal: float
+
+
 METHODS = {
-    # The logit of a win: its mean, and its spread by seed and by deal.
-    "steady, 88%": (3.2, 0.03, 2.0),
-    "unsteady, 84%": (2.5, 0.5, 1.5),
-    "unsteady, 23%": (-1.7, 0.7, 1.0),
-    "seeds all alike, 3%": (-5.0, 0.0, 2.0),
+    "steady, 88%": Method(3.2, 0.03, 2.0),
+    "unsteady, 84%": Method(2.5, 0.5, 1.5),
+    "unsteady, 23%": Method(-1.7, 0.7, 1.0),
+    "seeds all alike, 3%": Method(-5.0, 0.0, 2.0),
+}
+PAIRS = {
+    "two steady": ("steady, 88%", "seeds all alike, 3%"),
+    "steady and unsteady": ("steady, 88%", "unsteady, 84%"),
+    "two unsteady": ("unsteady, 84%", "unsteady, 23%"),
 }
 
 
 def estimate_coverage(pool: AgentResult, games: int, trials: int = TRIALS) -> float:
-    verdict, generator, held = pool.verdict, np.random.default_rng(0), 0
-    assert verdict is not None
+    verdict = pool.verdict
+    generator = default_rng(0)
+    held = 0
     for _ in range(trials):
-        drawn = generator.integers(len(pool.games), size=games)
+        drawn = generator.integers(pool.num_games, size=games)
         sample = pool.games[drawn]
         sample["deal"] = range(games)  # They stand for different deals.
-        stats = RegretStats(verdict.regrets[drawn], verdict.stats.by_shuffles)
-        low, high = Verdict(stats, verdict.optimum, verdict.optimum_error, sample).estimate_ci95
+        regrets = verdict.regrets[drawn]
+        low, high = intervals.estimate(sample, regrets, verdict.optimum, verdict.optimum_error)
         held += low <= verdict.estimate <= high
-    return held / trials
-
-
-def chance_of(method: str, generator: np.random.Generator) -> float:
-    mean, by_seed, by_deal = METHODS[method]
-    logits = generator.normal(mean, np.hypot(by_seed, by_deal), 10**6)
-    return float(np.mean(1 / (1 + np.exp(-logits))))
-
-
-def simulated(method: str, runs: int, games: int, generator: np.random.Generator) -> Cell:
-    mean, by_seed, by_deal = METHODS[method]
-    logits = generator.normal(mean, by_seed, (runs, 1)) + generator.normal(0, by_deal, games)
-    played = np.zeros((runs, games), GAME)
-    played["deal"], played["won"] = range(games), generator.logistic(size=logits.shape) < logits
-    return Cell(method, [AgentResult("", run, 0, scale=Scale(0, 1)) for run in played])
-
-
-def runs_coverage(method: str, runs: int, games: int, trials: int = TRIALS) -> float:
-    truth = chance_of(method, generator := np.random.default_rng(0))
-    found = [simulated(method, runs, games, generator).ci95 for _ in range(trials)]
-    return float(np.mean([low <= truth <= high for low, high in found]))
-
-
-def overall_coverage(runs: int, games: int, trials: int = TRIALS) -> float:
-    """With each simulated method as one id."""
-    generator, held = np.random.default_rng(0), 0
-    truth = np.mean([chance_of(method, generator) for method in METHODS])
-    for _ in range(trials):
-        cells: Any = {method: simulated(method, runs, games, generator) for method in METHODS}
-        _, (low, high) = Comparison({"": cells}, cells).overall("")
-        held += low <= truth <= high
     return held / trials
 
 
 def win_rate_coverage(games: int, trials: int = TRIALS) -> float:
     """Each trial has a rate of its own, from 0 to 1."""
-    generator = np.random.default_rng(0)
+    generator = default_rng(0)
     rates = generator.random(trials)
-    low, high = np.transpose([wilson(wins, games) for wins in generator.binomial(games, rates)])
+    found = [intervals.wilson(wins, games) for wins in generator.binomial(games, rates)]
+    low, high = np.transpose(found)
     return float(np.mean((low <= rates) & (rates <= high)))
 
 
-def tables() -> Iterator[list[str]]:
+# Simulated methods
+
+
+@functools.cache
+def chance_of(name: str) -> float:
+    method = METHODS[name]
+    spread = np.hypot(method.by_seed, method.by_deal)
+    logits = default_rng(0).normal(method.mean, spread, 10**7)
+    return float(np.mean(1 / (1 + np.exp(-logits))))
+
+
+def truth_of(name: str, task: Task, metric: str, judged: bool) -> float:
+    if metric == "learning":
+        return METHODS[name].mean
+    scale = protocol.scale_of(task)
+    if judged:
+        return scale.normalize(scale.ceiling - (1 - chance_of(name)) * LARGEST_REGRET / 2)
+    return scale.normalize(chance_of(name))
+
+
+def simulated(
+    name: str, task: Task, runs: int, ease: np.ndarray, judged: bool, generator: Generator
+) -> Sweep:
+    """Runs on deals of a standard normal `ease`. A game played well is won, or has no regret."""
+    method = METHODS[name]
+    results = []
+    for skill in generator.normal(method.mean, method.by_seed, runs):
+        games = np.zeros(len(ease), GAME)
+        games["deal"] = range(len(ease))
+        games["won"] = generator.logistic(size=len(ease)) < skill + method.by_deal * ease
+        regrets = ~games["won"] * generator.uniform(0, LARGEST_REGRET, len(ease))
+        curve = np.full((WINDOWS, 2), skill + generator.normal(0, 0.03))
+        result = AgentResult(
+            name=name,
+            task=task,
+            suite="test",
+            num_games=len(games),
+            wins=int(games["won"].sum()),
+            games=games,
+            verdict=_verdict(regrets, protocol.scale_of(task).ceiling) if judged else None,
+            learning=_learning(curve, run_id=generator.bytes(8).hex()),
+        )
+        results.append(result)
+    return Sweep(name, results)
+
+
+def _verdict(regrets: np.ndarray, optimum: float) -> Verdict:
+    unused = {
+        "estimate_ci95": (0, 1),
+        "optimal_share": 1,
+        "regret_by_shuffles": [],
+        "costliest": [],
+    }
+    return Verdict(
+        regret=regrets.mean(), regrets=regrets, optimum=optimum, optimum_error=0, **unused
+    )
+
+
+def _learning(curve: np.ndarray, run_id: str) -> Learning:
+    unused = {"steps": 0, "games": 0, "regret_curve": None, "why_no_score": ""}
+    return Learning(curve=curve, run_id=run_id, saw_test_deals=False, **unused)
+
+
+def runs_coverage(name: str, runs: int, games: int, trials: int = TRIALS) -> float:
+    """For the win rate of a method."""
+    generator = default_rng(0)
+    held = 0
+    for _ in range(trials):
+        ease = generator.normal(size=games)
+        low, high = simulated(name, TASKS[0], runs, ease, False, generator).ci95
+        held += low <= chance_of(name) <= high
+    return held / trials
+
+
+def score_coverage(
+    names: tuple[str, ...],
+    runs: int,
+    ids: int,
+    metric: str,
+    judged: bool,
+    games: int = 200,
+    trials: int = TRIALS,
+) -> float:
+    """For the overall score of one method, or for the difference between two."""
+    tasks = {task.env: task for task in TASKS[:ids]}
+    truths = [
+        np.mean([truth_of(n, task, metric, judged) for task in tasks.values()]) for n in names
+    ]
+    truth = truths[0] - sum(truths[1:])
+    generator = default_rng(0)
+    held = 0
+    for _ in range(trials):
+        shared = generator.normal(size=games)
+        methods: dict[str, dict[str, Sweep]] = {name: {} for name in names}
+        for env, task in tasks.items():
+            ease = 0.6 * shared + 0.8 * generator.normal(size=games)
+            for name in names:
+                methods[name][env] = simulated(name, task, runs, ease, judged, generator)
+        comparison = Comparison(methods, tasks)
+        figure = comparison.overall if len(names) == 1 else comparison.difference
+        _, (low, high) = figure(*names, metric=metric)
+        held += low <= truth <= high
+    return held / trials
+
+
+def rows() -> Iterator[list[str]]:
     sizes = 5, 20, 100, 1000
     yield ["Estimate, by games", *(f"{games:,}" for games in sizes)]
     agents = "random", "greedy", "pretrained-ppo", "pretrained", "search"
-    for pool in evaluate(agents, games=POOL, suite="validation").agents:
+    for pool in evaluate(agents, games=POOL, suite="validation"):
         yield [f"`{pool.name}`", *(f"{estimate_coverage(pool, games):.1%}" for games in sizes)]
     yield ["The win rate", *(f"{win_rate_coverage(games):.1%}" for games in sizes)]
+
     counts = 2, 3, 5, 10
-    yield ["Over runs, by runs", *map(str, counts)]
-    for method in METHODS:
+    yield ["Win rate over runs, by runs", *map(str, counts)]
+    for name in METHODS:
         for games in 100, 2000:
-            found = (f"{runs_coverage(method, runs, games):.1%}" for runs in counts)
-            yield [f"{method}, {games:,} games", *found]
-    yield ["The overall score", *(f"{overall_coverage(runs, 100):.1%}" for runs in counts)]
+            found = (f"{runs_coverage(name, runs, games):.1%}" for runs in counts)
+            yield [f"{name}, {games:,} games", *found]
+
+    cases = {f"score of {name}": (name,) for name in ("steady, 88%", "unsteady, 84%")}
+    cases |= {f"difference of {pair}": names for pair, names in PAIRS.items()}
+    measures = {
+        "wins": ("final", False),
+        "regret": ("final", True),
+        "learning": ("learning", False),
+    }
+    for ids in 1, 5:
+        yield [f"On {ids} of the ids, by runs", *map(str, counts)]
+        for case, names in cases.items():
+            for measure, (metric, judged) in measures.items():
+                found = (f"{score_coverage(names, n, ids, metric, judged):.1%}" for n in counts)
+                yield [f"{case}, by {measure}", *found]
 
 
 if __name__ == "__main__":
-    for row in tables():
+    for row in rows():
         print(f"| {' | '.join(row)} |", flush=True)

@@ -8,8 +8,7 @@ import time
 import numpy as np
 import tyro
 
-from speedgaps_agents import Oracle, make_agent
-from speedgaps_agents.evaluation.rollout import Match, play
+from speedgaps_agents import Oracle, evaluate
 from speedgaps_agents.oracle.classes import class_lengths, shuffled
 from speedgaps_agents.oracle.depth_first import Numbers, Search
 from speedgaps_agents.oracle.transpositions import UNKNOWN
@@ -45,11 +44,9 @@ def pruning(deals: int = 500, ranks: int = 13) -> None:
 
 def games(games: int = 10_000, env: str = "SpeedGaps-v0", agent: str = "oracle") -> None:
     """An agent's win rate on the test deals, and the time that the games take, env included."""
-    task = Task(env)
-    play(Match(task, make_agent(agent, task.game), range(1)))
+    evaluate(agent, env, games=1, regret=False)
     started = time.process_time()
-    player = make_agent(agent, task.game)
-    won = np.concatenate([play(Match(task, player, part)).games["won"] for part in _batches(games)])
+    won = evaluate(agent, env, games=games, regret=False).agents[0].games["won"]
     seconds = time.process_time() - started
     print(f"won: {_share(won)}, in {seconds:.2f} s ({1000 * seconds / games:.3g} ms a game)")
 

@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
+from speedgaps_agents.evaluation.table import percent
+
 from speedgaps_agents import Task, compare, evaluate, runs
 from speedgaps_agents.evaluation import Comparison
 from speedgaps_agents.evaluation.comparison import Cell
 from speedgaps_agents.evaluation.report import learning_curves_figure, save_figure
-from speedgaps_agents.evaluation.table import percent
 from speedgaps_agents.loading import BUILT_IN
 from speedgaps_agents.networks import pretrained
 from speedgaps_agents.networks.weights import Weights

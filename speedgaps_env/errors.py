@@ -3,8 +3,10 @@
 import importlib
 import math
 import operator
+import os
 import reprlib
 from collections.abc import Collection
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -21,6 +23,17 @@ class PositionError(InputError):
 
 class IllegalActionError(InputError):
     """A move that the rules forbid on this board."""
+
+
+class UnknownNameError(InputError, KeyError):
+    """A name that a result or a comparison does not hold."""
+
+    def __init__(self, kind: str, name: object, known: Collection[str]) -> None:
+        super().__init__(kind, name, known)
+
+    def __str__(self) -> str:
+        kind, name, known = self.args
+        return f"there is no {kind} {brief(name)} here, only {', '.join(map(repr, known))}"
 
 
 class MissingExtraError(ImportError):
@@ -53,6 +66,12 @@ def true_or_false(name: str, value: Any) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise InputError(f"{name} must be True or False, not {brief(value)}")
     return bool(value)
+
+
+def as_path(name: str, value: Any) -> Path:
+    if not isinstance(value, str | os.PathLike) or value == "":
+        raise InputError(f"{name} must be a path, not {brief(value)}")
+    return Path(value).expanduser()
 
 
 def as_scalar(value: Any) -> Any:

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from speedgaps_env._core.batch import Records
 from speedgaps_env._core.engine import AUTORESET, SETTINGS, Engine
 from speedgaps_env._core.features import FeaturesEngine
+from speedgaps_env._core.state import PLAYING
 from speedgaps_env._jit import Record, kernel, named_for, signed, stack_array
 from speedgaps_env.errors import InputError
 from speedgaps_env.game import Game
@@ -86,6 +87,22 @@ class GameLog:
             if count <= room:
                 return cls(game, outcomes, lengths, actions[:count], is_step[:count])
             room = count
+
+    @classmethod
+    def of_boards(
+        cls, game: Game, states: Records, steps: Any, actions: Any, are_slots: bool = False
+    ) -> Self:
+        """From boards on which play has stopped. A game that the rules had not ended is cut off.
+
+        Args:
+            steps: `(games,)`: how many of `actions` each game has.
+        """
+        outcomes: Any = np.zeros(len(states), OUTCOME)
+        for field in "deal", "result", "placed":
+            outcomes[field] = states[field]
+        outcomes["steps"] = steps
+        outcomes["cut_off"] = states["result"] == PLAYING
+        return (cls.of_slots if are_slots else cls.of_actions)(game, outcomes, actions)
 
     @property
     def game_of_action(self) -> Numbers:

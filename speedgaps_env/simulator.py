@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from speedgaps_env._core import inputs, rng
-from speedgaps_env._core.base_env import BaseEnv
+from speedgaps_env._core.base_env import base_env_of
 from speedgaps_env._core.batch import Records
 from speedgaps_env._core.boards import SEEDS, Boards
 from speedgaps_env._core.engine import Engine
@@ -43,11 +43,7 @@ class Simulator:
     """
 
     def __init__(self, env: Any) -> None:
-        core = getattr(env, "unwrapped", env)
-        if hasattr(core, "get_attr"):  # Gymnasium's and SB3's vectors of single envs.
-            core = core.get_attr("unwrapped")[0]
-        if not isinstance(core, BaseEnv):
-            raise InputError(f"expected an env of speedgaps, not {brief(core)}")
+        core = base_env_of(env)
         self.game = core.game
         self._encoding: str = core.observation
         self._has_slots = core.has_slots

@@ -5,8 +5,6 @@ import sys
 import pytest
 from stable_baselines3 import PPO
 
-from speedgaps_agents.evaluation import suite
-from speedgaps_agents.evaluation.suite import _deals
 from tests.pages import JAX_PAGE, ROOT, blocks, run
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
@@ -29,5 +27,4 @@ def test_a_pages_python_runs(page, tmp_path, monkeypatch):
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "minari"))
     learn = PPO.learn  # The heavy tests see the README's example through.
     monkeypatch.setattr(PPO, "learn", lambda model, steps: learn(model, min(steps, 1)))
-    monkeypatch.setattr(suite, "_deals", lambda *given: _deals(*given)[:500])
     run(page)

@@ -2,6 +2,7 @@
 
 from speedgaps_agents.agent import Agent
 from speedgaps_agents.evaluation import Evaluation, compare, evaluate
+from speedgaps_agents.evaluation.values import policy_values
 from speedgaps_agents.loading import make_agent
 from speedgaps_agents.oracle import Oracle
 from speedgaps_agents.solver.solver import Solution, Solver
@@ -19,5 +20,6 @@ __all__ = [
     "compare",
     "evaluate",
     "make_agent",
+    "policy_values",
     "train",
 ]

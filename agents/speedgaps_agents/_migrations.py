@@ -11,10 +11,13 @@ Call one inside `documents.checking(path)`, so that a complaint about a value na
 | The oracle's table | 1 | `biases` |
 | `checkpoint.safetensors` | 1 | A checksum, and each board's pending reward |
 | | 2 | Nothing. It also holds the states of random generators, which no run needs now. |
+| Results | 1 | The games behind its figures, and what format 2 lacks |
+| | 2 | Tracks, learning figures, and what tells one agent from another |
 """
 
+import math
 import re
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
@@ -107,3 +110,87 @@ def checkpoint(version: int, tensors: Tensors) -> Tensors:
 
 def checkpoint_has_checksum(version: int) -> bool:
     return version >= 2
+
+
+# Results
+
+_BUILT_IN = "random", "greedy", "search", "pretrained-ppo", "pretrained", "oracle"
+
+
+class _OldSweep(msgspec.Struct):
+    name: str
+    runs: list[str]
+
+
+class _OldEvaluation(msgspec.Struct):
+    games: Annotated[int, msgspec.Meta(ge=1)]
+    optimum: float | None
+    agents: list[Document]
+    sweeps: list[_OldSweep]
+
+
+class _OldVerdict(msgspec.Struct):
+    regret: float
+    estimate_ci95: tuple[float, float]
+    optimal_share: float
+    unknown_decisions: int
+
+
+class _OldJudged(msgspec.Struct):
+    regret: list[Any]
+    by_shuffles: list[float]
+    costliest: list[Any]
+    optimum_error: float
+
+
+def evaluation(stored: Document) -> Document:
+    """The results on one id."""
+    version = msgspec.convert(stored.get("format"), int)
+    if version >= 3:
+        return stored
+    old = msgspec.convert(stored, _OldEvaluation)
+    agents = [_agent(agent, old, version) for agent in old.agents]
+    for sweep in old.sweeps:
+        for name in sweep.runs:
+            runs = [agent for agent in agents if agent.get("name") == name]
+            if not runs:
+                raise ValueError(f"it names an agent {name!r} that it does not hold")
+            runs[0]["sweep"] = sweep.name
+    return {"protocol": 1, "deals": None} | stored | {"partial": False, "agents": agents}
+
+
+def _agent(stored: Document, of: _OldEvaluation, version: int) -> Document:
+    agent = dict(stored)
+    if stored.get("name") in _BUILT_IN:
+        agent |= {"built_in": True, "source": stored["name"]}
+    if version == 1:
+        agent["lead_ci95"] = stored.get("difference_ci95")
+    if of.optimum is not None:
+        agent["judged"] = _verdict(stored, of, version)
+    if isinstance(stored.get("hindsight"), dict):  # Its figures stood beside the agent's own.
+        agent["hindsight"] = stored | stored["hindsight"]
+    return agent
+
+
+def _verdict(agent: Document, of: _OldEvaluation, version: int) -> Document:
+    figures = msgspec.convert(agent, _OldVerdict)
+    verdict = msgspec.structs.asdict(figures) | {"optimum": of.optimum}
+    if version == 2:
+        judged = msgspec.convert(agent.get("judged"), _OldJudged)
+        return verdict | {
+            "optimum_error": judged.optimum_error,
+            "regrets": judged.regret,
+            "regret_by_shuffles": [total / of.games for total in judged.by_shuffles],
+            "costliest": judged.costliest,
+        }
+    # That interval was a normal one, and too narrow for losses that are rare and large. It now
+    # also allows for as many whole losses as a sample that shows none could hide.
+    low, high = figures.estimate_ci95
+    unseen_losses = -math.log(0.025) / of.games
+    return verdict | {
+        "estimate_ci95": (max(low - unseen_losses, 0), min(high, 1)),
+        "optimum_error": 0,
+        "regrets": None,
+        "regret_by_shuffles": [],
+        "costliest": [],
+    }

@@ -1,11 +1,14 @@
-"""What an agent is."""
+"""What an agent is, and the `Player` that an agent becomes when it is loaded."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from speedgaps_agents._io.curves import CurvePoint
 from speedgaps_env._core import rng
 from speedgaps_env._core.batch import Records
 from speedgaps_env._jit import kernel
@@ -18,10 +21,11 @@ Numbers = NDArray[np.int64]
 
 
 class Agent(Protocol):
-    """Maps a batch of observations and masks to actions. That is all it gets to see.
+    """Maps a batch of observations and masks to actions. That is all that an agent gets to see.
 
-    One with memory or chance of its own adds `reset(seeds)`, and one that needs wrappers adds
-    `wrap(env)`. The page on evaluation describes both.
+    An agent with memory or randomness of its own adds `reset(seeds)`. It is called before each
+    batch of games with a seed for each board, and every call then brings the whole batch.
+    An agent that needs Gymnasium wrappers adds `wrap(env)`, which returns the wrapped env.
     """
 
     @property
@@ -29,10 +33,33 @@ class Agent(Protocol):
         """`"onehot"`, `"cards"`, `"features"` (it answers with slots) or `"text"` (replies)."""
 
     def __call__(self, observations: NDArray[Any], masks: Masks) -> Numbers:
-        """`(batch, numbers)` and `(batch, num_actions)` give `(batch,)` actions."""
+        """`(batch, numbers)` observations and `(batch, actions)` masks give `(batch,)` actions."""
 
 
-class BuiltInAgent(ABC):
+class BatchAgent(ABC):
+    """An agent as this package drives it: it gets the whole batch, and the boards to move on."""
+
+    remapped = 0
+    """How many illegal actions it has replaced by legal ones."""
+
+    @property
+    @abstractmethod
+    def observation(self) -> str: ...
+
+    def reset(self, seeds: Numbers) -> None:  # noqa: B027 - Most agents keep nothing.
+        """Start a new game for each seed."""
+
+    @abstractmethod
+    def act(self, observations: Any, masks: Masks, boards: Numbers) -> Numbers:
+        """An action for each of `boards`. The observations and masks come straight from an env."""
+
+    def __call__(self, observations: Any, masks: Any) -> Numbers:
+        """`(batch, numbers)` observations and `(batch, actions)` masks give `(batch,)` actions."""
+        allowed = checked_masks(masks, len(observations))
+        return self.act(as_array("observations", observations), allowed, np.arange(len(allowed)))
+
+
+class BuiltInAgent(BatchAgent):
     """An agent that ships with the package. It is made for one game, and obeys its masks."""
 
     game: Game
@@ -44,6 +71,9 @@ class BuiltInAgent(ABC):
     @abstractmethod
     def choose(self, observations: NDArray[Any], masks: Masks) -> Numbers:
         """The actions for observations and masks that come from an env, and so need no check."""
+
+    def act(self, observations: Any, masks: Masks, boards: Numbers) -> Numbers:
+        return self.choose(observations[boards], masks[boards])
 
     def __call__(self, observations: Any, masks: Any) -> Numbers:
         """`(batch, numbers)` observations and `(batch, actions)` masks give `(batch,)` actions."""
@@ -85,62 +115,80 @@ def checked_masks(masks: Any, boards: int, num_actions: int | None = None) -> Ma
     return allowed
 
 
-class StatefulAgent(ABC):
-    """An agent that may keep something for each board, and so is told which boards are to move."""
+@dataclass(frozen=True, kw_only=True)
+class Player:
+    """A loaded agent, with all that is known of it. No later code inspects the agent itself."""
 
-    remapped = 0
-    """The illegal actions that it has replaced by legal ones."""
-    has_memory = False
-    """Whether what it does depends on what it has seen before."""
-    wraps = False
-    """Whether it plays through wrappers of its own."""
-    sampled = False
+    name: str
+    agent: BatchAgent
+    game: Game
+    source: str
+    """What kind of agent it is: a built-in name, `"network"`, or a hash of its code."""
+    built_in: bool = False
+    """Whether it is a shipped agent that plays under its own name."""
+    uses_features: bool = False
+    """Whether it chooses among the slots of the features id."""
+    has_memory: bool = False
+    """Whether it has `reset(seeds)`, and so gets the whole batch at every call."""
+    samples: bool = False
     """Whether it draws its actions from a policy."""
+    wrap: Callable[[Any], Any] | None = None
+    """What puts its own wrappers around a single env."""
+    legal_moves: bool = True
+    """For an agent that reads text, whether its prompts list the legal moves."""
+    run_id: str | None = None
+    """A hash of a network's weights, which tells its run from all others."""
+    sweep: str | None = None
+    """The name of the method that it is one run of."""
+    training_steps: int | None = None
+    curve: list[CurvePoint] = field(default_factory=list)
+    """The validation curve of a run folder."""
 
-    @abstractmethod
-    def reset(self, seeds: Numbers) -> None:
-        """New games start, one for each seed."""
+    @property
+    def observation(self) -> str:
+        return self.agent.observation
 
-    @abstractmethod
-    def act(self, observations: Any, masks: Masks, boards: Numbers) -> Numbers:
-        """From the whole batch, an action for each of `boards`."""
+    def start(self, seed: int, deals: Numbers) -> Numbers:
+        """Tell the agent that `deals` start. Returns each board's seed."""
+        seeds = board_seeds(seed, deals)
+        self.agent.reset(seeds.copy())
+        return seeds
 
-    def __call__(self, observations: NDArray[Any], masks: Masks) -> Numbers:
-        masks = checked_masks(masks, len(observations))
-        return self.act(as_array("observations", observations), masks, np.arange(len(masks)))
+    def moves(self, states: Records, boards: Numbers) -> Numbers:
+        """The plain id's action on each of `boards`, which index the whole batch of `states`."""
+        shown = np.arange(len(states)) if self.has_memory else boards
+
+        def in_their_rows(rows: NDArray[Any]) -> NDArray[Any]:
+            batch = np.zeros((len(states), rows.shape[1]), rows.dtype)
+            batch[shown] = rows
+            return batch
+
+        if self.observation != "features":
+            cards = self.game.observe_unchecked(states[shown])
+            observations = cards if self.observation == "cards" else self.game.to_one_hot(cards)
+            masks = self.game.masks_unchecked(states[shown])
+            return self.agent.act(in_their_rows(observations), in_their_rows(masks), boards)
+
+        features, filled, moves = map(in_their_rows, self.game.features.observe(states[shown]))
+        slots = np.zeros(len(states), np.int64)
+        choosing = boards[filled[boards].sum(axis=1) > 1]  # A features id plays the other moves.
+        if len(choosing):
+            slots[choosing] = self.agent.act(features, filled, choosing)
+        return moves[boards, slots[boards]]
+
+    def require_arrays(self, doing: str) -> None:
+        """Refuse an agent that reads text or has wrappers, for a job that can drive neither."""
+        if self.observation == "text":
+            raise InputError(f"agent {self.name} reads text, so it cannot be used for {doing}")
+        if self.wrap is not None:
+            raise InputError(f"agent {self.name} has wrap(env), so it cannot be used for {doing}")
 
 
-def begin(agent: Agent, seed: int, deals: Numbers) -> Numbers:
-    """Tell an agent that `deals` start. Returns each board's seed, which any library can take."""
+def board_seeds(seed: int, deals: Numbers) -> Numbers:
+    """A seed below 2**32 for each deal, which any library can take."""
     seeds = np.empty(len(deals), np.int64)
     _seed_boards(seed, deals, seeds)
-    if isinstance(agent, StatefulAgent):
-        agent.reset(seeds.copy())
     return seeds
-
-
-def ask(agent: Agent, observations: Any, masks: Masks, boards: Numbers) -> Numbers:
-    """Any agent's actions on some `boards` of a batch."""
-    if isinstance(agent, StatefulAgent):
-        return agent.act(observations, masks, boards)
-    return agent(observations[boards], masks[boards])
-
-
-def moves_on(agent: Agent, game: Game, states: Records, boards: Numbers) -> Numbers:
-    """Any agent's moves on some `boards`, as the plain id numbers them."""
-    if getattr(agent, "wraps", False):
-        raise InputError("an agent that has wrap(env) can be played only by evaluate")
-    if agent.observation == "text":
-        raise InputError("an agent that reads text can be played only by evaluate")
-    if agent.observation != "features":
-        cards = game.observe(states)
-        observations = cards if agent.observation == "cards" else game.to_one_hot(cards)
-        return ask(agent, observations, game.masks(states), boards)
-    facts, masks, moves = game.features.observe(states)
-    slots = np.zeros(len(states), np.int64)
-    if len(choosing := boards[masks[boards].sum(axis=1) > 1]):
-        slots[choosing] = ask(agent, facts, masks, choosing)
-    return moves[boards, slots[boards]]
 
 
 @kernel

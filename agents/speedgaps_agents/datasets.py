@@ -11,15 +11,17 @@ from tqdm import tqdm
 
 from speedgaps_agents._io.signals import stop_on_sigterm
 from speedgaps_agents._io.terminal import STDERR
-from speedgaps_agents.agent import Agent, Numbers, begin, moves_on
+from speedgaps_agents.agent import Agent, Numbers
+from speedgaps_agents.evaluation.play import play
 from speedgaps_agents.evaluation.protocol import scale_of
-from speedgaps_agents.loading import load_agent
+from speedgaps_agents.loading import load_player
 from speedgaps_agents.oracle import Oracle, VectorActionValues
 from speedgaps_agents.task import Task
 from speedgaps_env import __version__
 from speedgaps_env._core.files import check_writable, scratch_beside
 from speedgaps_env._core.state import FIRST_TRAINING_DEAL, LAST_DEAL
 from speedgaps_env.errors import InputError, brief, require, whole_number
+from speedgaps_env.gamelog import GameLog
 from speedgaps_env.ids import plain_id
 
 __all__ = ["record"]
@@ -47,6 +49,10 @@ def record(
 
     Args:
         dataset_id: Minari's name for it, such as `speedgaps/greedy-v0`.
+        task: The id to play, such as `Task("SpeedGaps-v0")`.
+        agent: What `evaluate` takes as one agent, unless it has `wrap` or reads text.
+        games: How many episodes to record.
+        first_deal: Deals count up from this one. The default is the first training deal.
         name: The agent's name, for the dataset's description.
         observation: The encoding to store, whichever the agent reads. A features id has its own.
         action_values: Whether to add the oracle's to each step's info.
@@ -57,21 +63,22 @@ def record(
     minari = require("minari", "minari")
     games = whole_number("games", games, 1, MAX_GAMES)
     first_deal = whole_number("first_deal", first_deal, 0, LAST_DEAL + 1 - games)
-    agent, on_features = load_agent(name, agent, task, seed), task.encoding == "features"
-    if on_features and observation == "cards":
+    player = load_player(name, agent, task.game, on_features=task.on_features, seed=seed)
+    player.require_arrays("recording")
+    if task.on_features and observation == "cards":
         raise InputError(f"{task.env} shows its features, and has no 'cards' observation to store")
-    if getattr(agent, "has_memory", False) and on_features != (agent.observation == "features"):
-        raise InputError(f"{name} has a memory, so record it on the kind of id that it reads")
     # With this reward a return is a win, which is what the reference scores count.
-    arguments = {"observation": "features" if on_features else observation, "reward": "win"}
-    spec, scale = task.make_wrapped(**arguments).spec, scale_of(task)
+    arguments = {"observation": "features" if task.on_features else observation, "reward": "win"}
+    spec = task.make_wrapped(**arguments).spec
+    scale = scale_of(task)
     folder, namespace = _place_of(dataset_id)
     oracle = Oracle.for_game(task.game) if action_values else None
 
     deals = range(first_deal, first_deal + games)
     # Minari's listings pass over a hidden folder.
     with stop_on_sigterm(), scratch_beside(folder) as drafts, _progress(games) as bar:
-        (draft := drafts / "draft").mkdir()
+        draft = drafts / "draft"
+        draft.mkdir()
         storage = minari.dataset.minari_storage.MinariStorage.new(draft / "data", env_spec=spec)
         storage.update_metadata(
             {
@@ -84,8 +91,8 @@ def record(
             | ({"ref_min_score": scale.floor, "ref_max_score": scale.ceiling} if scale else {})
         )
         for start in range(0, games, _BATCH):
-            begin(agent, seed, np.array(some := deals[start : start + _BATCH]))
-            episodes = [*_play(task, agent, some, arguments, oracle)]
+            log = play(player, task, np.array(deals[start : start + _BATCH]), seed).log
+            episodes = list(_episodes(task, log, arguments, oracle))
             _append(storage, episodes, dataset_id)
             bar.update(len(episodes))
         if namespace and namespace not in minari.namespace.list_local_namespaces():
@@ -138,48 +145,52 @@ def _append(storage: Any, episodes: list[dict[str, Any]], dataset_id: str) -> No
     storage.update_episodes(buffer(**episode) for episode in episodes)
 
 
-def _play(
-    task: Task, agent: Agent, deals: range, arguments: dict[str, Any], oracle: Oracle | None
+def _episodes(
+    task: Task, log: GameLog, arguments: dict[str, Any], oracle: Oracle | None
 ) -> Iterator[dict[str, Any]]:
-    """The fields of Minari's `EpisodeBuffer`, for each deal."""
+    """For each game of a log, the fields of Minari's `EpisodeBuffer`."""
+    steps = _slots_of(task, log) if task.on_features else _by_game(log.actions, log.lengths)
+    deals = log.outcomes["deal"]
+    lengths = np.array([len(game) for game in steps])
     envs = task.make_vec(len(deals), **arguments, autoreset_mode="disabled")
     stored: Any = envs if oracle is None else VectorActionValues(envs, oracle)
-    observations, info = stored.reset(options={"deal": np.array(deals)})
-    boards, moves = [{"observations": observations} | info], []
-    lengths, playing = np.zeros(len(deals), int), np.ones(len(deals), bool)
-    while len(moving := np.flatnonzero(playing)):
+    observations, info = stored.reset(options={"deal": deals})
+    boards = [{"observations": observations} | info]
+    moves = []
+    for step in range(lengths.max()):
         actions = info["action_mask"].argmax(axis=1)  # A finished board offers one action.
-        actions[moving] = moves_on(agent, task.game, envs.states, moving)
-        if "moves" in info:
-            actions[moving] = _slots(task, info["moves"][moving], actions[moving])
+        actions[step < lengths] = [game[step] for game in steps if step < len(game)]
         observations, rewards, terminated, truncated, info = stored.step(actions)
         boards.append({"observations": observations} | info)
-        moves.append(
-            {
-                "actions": actions,
-                "rewards": rewards,
-                "terminations": terminated,
-                "truncations": truncated,
-            }
-        )
-        lengths += playing
-        playing &= ~(terminated | truncated)
+        ends = {"terminations": terminated, "truncations": truncated}
+        moves.append({"actions": actions, "rewards": rewards} | ends)
 
-    for i, deal in enumerate(deals):
-        infos = _column(boards[: lengths[i] + 1], i)
-        episode = {"observations": infos.pop("observations"), **_column(moves[: lengths[i]], i)}
-        yield episode | {"infos": infos, "options": {"deal": deal}}
+    for board, deal in enumerate(deals.tolist()):
+        infos = _column(boards[: lengths[board] + 1], board)
+        episode = {"observations": infos.pop("observations"), "infos": infos}
+        yield episode | _column(moves[: lengths[board]], board) | {"options": {"deal": deal}}
 
 
-def _slots(task: Task, offered: Numbers, moves: Numbers) -> Numbers:
-    """The first slot of each board that plays its move."""
-    holds = offered == moves[:, None]
+def _by_game(values: Any, lengths: Numbers) -> list[Numbers]:
+    return np.split(values, np.cumsum(lengths)[:-1])
+
+
+def _slots_of(task: Task, log: GameLog) -> list[Numbers]:
+    """For each game, the slots that play its moves on the features id."""
+    _, filled, moves = task.game.features.observe(log.replay().before)
+    holds = moves == log.actions[:, None]
     if not holds.any(axis=1).all():
         raise InputError(
             f"the agent chose a move that no slot of {task.env} holds. Record it on "
             f"{plain_id(task.env)}, or record random or an agent that reads the features"
         )
-    return holds.argmax(axis=1)
+    slots = _by_game(holds.argmax(axis=1), log.lengths)
+    has_choice = _by_game(filled.sum(axis=1) > 1, log.lengths)
+    # The env plays the other moves by itself. Even a game without a choice takes one step.
+    return [
+        game[choices] if choices.any() else game[-1:]
+        for game, choices in zip(slots, has_choice, strict=True)
+    ]
 
 
 def _column(steps: list[dict[str, Any]], board: int) -> dict[str, Any]:

@@ -1,5 +1,8 @@
 """A game named as users name it: by env id and rule arguments."""
 
+import difflib
+import inspect
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self, cast
@@ -7,15 +10,19 @@ from typing import Any, Self, cast
 import gymnasium
 
 from speedgaps_env import ids
+from speedgaps_env._core.base_env import base_env_of
 from speedgaps_env.env import SolitaireEnv
-from speedgaps_env.errors import one_of
+from speedgaps_env.errors import InputError, one_of
 from speedgaps_env.game import Game
 from speedgaps_env.vector import SolitaireVectorEnv
 
 
 @dataclass(frozen=True)
 class Task:
-    """An env id, and the rule arguments that replace its own."""
+    """An env id, and the rule arguments that replace the id's own.
+
+    `Task("BlueMoon-v0", {"shuffles": 3}).game` is the `Game` that they describe.
+    """
 
     env: str = ids.DEFAULT_ID
     rules: dict[str, Any] = field(default_factory=dict)
@@ -34,7 +41,14 @@ class Task:
     def of(cls, env: str, rules: dict[str, Any]) -> Self:
         """From all of a game's rule arguments, keeping those that differ from the id's."""
         own = cls(env).game.rules
-        return cls(env, {n: value for n, value in rules.items() if (n, value) not in own.items()})
+        changed = {name: value for name, value in rules.items() if (name, value) not in own.items()}
+        return cls(env, changed)
+
+    @classmethod
+    def of_game(cls, game: Game) -> Self:
+        """The plain id whose rules differ least from a game's, with those that differ."""
+        family = [env for env in ids.registered if type(cls(env).game) is type(game)]
+        return min((cls.of(env, game.rules) for env in family), key=lambda task: len(task.rules))
 
     @cached_property
     def game(self) -> Game:
@@ -43,9 +57,14 @@ class Task:
         return env_class.game_class.from_rules(spec.kwargs | self.rules)
 
     @property
+    def on_features(self) -> bool:
+        """Whether the id is a features id."""
+        return self.env in ids.FEATURE_IDS
+
+    @property
     def encoding(self) -> str:
-        """What the id shows by default."""
-        return "onehot" if self.env == ids.plain_id(self.env) else "features"
+        """The observation that the id shows by default."""
+        return "features" if self.on_features else "onehot"
 
     def make(self, **arguments: Any) -> SolitaireEnv:
         """The single env, unwrapped."""
@@ -61,9 +80,55 @@ class Task:
 
     def _arguments(self, observation: str | None = None, **others: Any) -> dict[str, Any]:
         if (observation or self.encoding) == "features":
-            return {"id": ids.features_id(self.env), **self.rules, **others}
+            features = self._with_features()
+            return {"id": features.env, **features.rules, **others}
         shown = {"observation": observation} if observation else {}
         return {"id": ids.plain_id(self.env), **self.rules, **shown, **others}
+
+    def _with_features(self) -> "Task":
+        """The same game under a features id. A game without one borrows that of a relative."""
+        for env in self.env, *ids.ENV_IDS:
+            if ids.plain_id(env) in ids.ENV_IDS and type(Task(env).game) is type(self.game):
+                return Task.of(ids.features_id(env), self.game.rules)
+        raise InputError(f"{self} has no features")
+
+
+_GROUPS = {"ladder": ids.LADDER_IDS, "all": ids.ENV_IDS, "all-features": ids.FEATURE_IDS}
+
+
+def task_of(env: Any, rules: dict[str, Any]) -> Task:
+    """The task of an id, of a `Task` or of an env, with `rules` in place of its own."""
+    if isinstance(env, Task):
+        return Task(env.env, env.rules | rules)
+    if not hasattr(env, "unwrapped"):
+        return Task(env, rules)
+    core = base_env_of(env)
+    named = core.spec.id if core.spec else Task.of_game(core.game).env
+    return Task.of(ids.features_id(named) if core.has_slots else named, core.game.rules | rules)
+
+
+def tasks_of(envs: Any, rules: dict[str, Any]) -> list[Task]:
+    """The tasks of one env or of a list. `ladder`, `all` and `all-features` stand for lists."""
+    tasks: dict[str, Task] = {}
+    for given in envs if isinstance(envs, list | tuple) else [envs]:
+        is_group = isinstance(given, str) and given in _GROUPS
+        for env in _GROUPS[given] if is_group else [given]:
+            task = task_of(env, rules)
+            if tasks.setdefault(task.env, task) != task:
+                raise InputError(f"{task.env} is named twice, with different rules")
+    if not tasks:
+        raise InputError("env must name one id or more")
+    return list(tasks.values())
+
+
+def check_keywords(function: Callable[..., Any], keywords: Iterable[str]) -> None:
+    """Refuse a keyword of a function's `**rules` that is no rule argument of any game."""
+    rules = {name for env in ids.registered for name in Task(env).game.rules}
+    for keyword in set(keywords) - rules:
+        known = [*inspect.signature(function).parameters, *rules]
+        close = difflib.get_close_matches(keyword, known, n=1)
+        advice = f"Did you mean {close[0]}?" if close else f"See help({function.__name__})"
+        raise InputError(f"{function.__name__} has no argument {keyword!r}. {advice}")
 
 
 def as_flags(arguments: dict[str, Any]) -> list[str]:

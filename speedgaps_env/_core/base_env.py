@@ -213,6 +213,16 @@ class BaseEnv:
             self._recorder = None
 
 
+def base_env_of(env: Any) -> BaseEnv:
+    """The env of ours under any wrappers. Of a vector of single envs, that is the first."""
+    core = getattr(env, "unwrapped", env)
+    if not isinstance(core, BaseEnv) and hasattr(core, "get_attr"):
+        core = core.get_attr("unwrapped")[0]
+    if not isinstance(core, BaseEnv):
+        raise InputError(f"expected an env of speedgaps, not {brief(core)}")
+    return core
+
+
 def _whole_signature(env_class: type[BaseEnv]) -> inspect.Signature:
     """All that a constructor takes, for `help()`: `**arguments` and `**rules` are spelt out."""
     keyword_only = inspect.Parameter.KEYWORD_ONLY

@@ -7,7 +7,6 @@ import pytest
 from speedgaps_agents import Oracle, cli, evaluate, make_agent
 from speedgaps_agents.datasets import record
 from speedgaps_agents.evaluation.protocol import scale_of
-from speedgaps_agents.loading import load_agent
 from speedgaps_agents.task import Task
 from speedgaps_env import InputError
 from speedgaps_env._core.state import FIRST_TRAINING_DEAL, LAST_DEAL
@@ -160,7 +159,7 @@ first_slot.observation = "features"
 @pytest.mark.parametrize("agent", [first_slot, "random"])
 def test_features_ids_and_their_agents_record_the_games_that_evaluate_plays(env, agent):
     task = Task(env)
-    dataset = record("a-v0", task, load_agent("a", agent, task), 6, name="a", first_deal=2**31)
+    dataset = record("a-v0", task, agent, 6, name="a", first_deal=2**31)
     assert dataset.recover_environment().spec.id == env
     assert_replays(dataset)
     games = evaluate(agent, env, games=6, suite="validation").agents[0].games

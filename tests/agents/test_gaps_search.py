@@ -3,7 +3,7 @@ import pickle
 import numpy as np
 import pytest
 
-from speedgaps_agents.evaluation.rollout import Match, play
+from speedgaps_agents.evaluation import evaluate
 from speedgaps_agents.oracle import Oracle
 from speedgaps_agents.oracle.classes import examples
 from speedgaps_agents.search import gaps as search
@@ -47,7 +47,7 @@ def test_with_nodes_to_spare_it_misses_no_win():
 
 def test_it_wins_half_of_classic_gaps_on_a_fifth_of_its_nodes():
     deals = range(FIRST_VALIDATION_DEAL, FIRST_VALIDATION_DEAL + 50)
-    games = play(Match(CLASSIC, GapsSearch(CLASSIC.game, nodes=20_000), deals)).games
+    games = evaluate(GapsSearch(CLASSIC.game, nodes=20_000), CLASSIC, deals=deals)[0].games
     assert games["won"].mean() >= 0.5
     assert not games["illegal_actions"].any()
 

@@ -112,9 +112,9 @@ def test_a_choice_does_not_depend_on_the_rest_of_the_batch(env):
 @pytest.mark.parametrize("env", ENV_IDS)
 def test_a_shipped_agent_plays_legally_and_beats_random_play(name, env):
     games = {"Speed": 300, "Klond": 60}.get(env[:5], 40)
-    evaluation = evaluate(name, env, games=games, suite="validation", regret=False)
+    evaluation = evaluate([name, "random"], env, games=games, suite="validation", regret=False)
     assert evaluation[name].illegal_actions == 0
-    assert evaluation[name].games["placed"].mean() > evaluation.random.games["placed"].mean()
+    assert evaluation[name].games["placed"].mean() > evaluation["random"].games["placed"].mean()
 
 
 def test_no_weights_are_shipped_twice():

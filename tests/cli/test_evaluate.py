@@ -24,7 +24,9 @@ def evaluate(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", sys.path.copy())
     Path("my_agents.py").write_text(MINE)
-    return lambda *flags: main(["evaluate", "--games", "30", *flags])
+    return lambda *flags: main(
+        ["evaluate", *flags, *([] if "--games" in flags else ["--games=30"])]
+    )
 
 
 def test_with_no_run_the_shipped_agents_stand_beside_baselines_and_oracle(tmp_path):
@@ -38,7 +40,7 @@ def test_with_no_run_the_shipped_agents_stand_beside_baselines_and_oracle(tmp_pa
         "--games",
         "20",
     ]
-    rows = subprocess.check_output(command, cwd=tmp_path, text=True).splitlines()[3:]
+    rows = subprocess.check_output(command, cwd=tmp_path, text=True).splitlines()[3:8]
     assert [row.split()[0] for row in rows] == [
         "random",
         "greedy",
@@ -52,7 +54,7 @@ def test_the_json_and_the_csv_hold_the_same_games(evaluate):
     evaluate("--agents", "greedy", "my_agents:first", "--json", "new/a.json", "--csv", "a.csv")
     saved = json.loads(Path("new/a.json").read_text())
     rows = list(csv.DictReader(Path("a.csv").read_text().splitlines()))
-    assert (saved["format"], saved["env"], saved["games"]) == (2, "SpeedGaps-v0", 30)
+    assert (saved["format"], saved["env"], saved["games"]) == (3, "SpeedGaps-v0", 30)
     assert "speedgaps" in saved["versions"]
     assert [agent["name"] for agent in saved["agents"]] == ["greedy", "my_agents:first"]
     for agent in saved["agents"]:
@@ -95,7 +97,7 @@ def test_a_name_that_looks_like_a_formula_stays_text_in_the_csv(evaluate):
         ("--json my_agents.py/a.json", "cannot write"),
         ("--json a --csv a", "same path"),
         ("--plots a.bmp", r"\.png or \.svg"),
-        ("--scores a.npz", "--seeds"),
+        ("--games 3 --games 4", "--games is given twice"),
     ],
 )
 def test_a_mistake_ends_in_a_message_that_names_it(evaluate, flags, cause):

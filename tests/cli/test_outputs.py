@@ -80,9 +80,9 @@ def test_files_are_written_though_the_reader_has_gone():
     assert (ran.returncode, ran.stderr, Evaluation.load("a.json").games) == (1, "", 5)
 
 
-def test_a_flag_that_is_given_twice_is_pointed_out(capsys):
-    main(["evaluate", "--agents", "greedy", "--games", "2", "--agents", "random"])
-    assert "--agents is given more than once" in capsys.readouterr().err
+def test_a_list_that_is_given_twice_is_joined():
+    main(["evaluate", "--agents", "greedy", "--games", "2", "--agents=random", "--json", "a.json"])
+    assert [agent.name for agent in Evaluation.load("a.json")] == ["greedy", "random"]
 
 
 @linux_only

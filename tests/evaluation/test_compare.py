@@ -1,44 +1,182 @@
-import dataclasses
+import math
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from speedgaps_agents import Evaluation, cli, compare, evaluate
+from speedgaps_agents import Evaluation, Task, cli, compare, evaluate, make_agent
+from speedgaps_agents.evaluation import report
 from speedgaps_agents.evaluation.report import comparison_figure, learning_curves_figure
-from speedgaps_agents.heuristics.random import RandomAgent
-from speedgaps_env import ENV_IDS, InputError
+from speedgaps_env import ENV_IDS, LADDER_IDS, InputError
+from tests.evaluation.support import dice, record
 
 IDS = ["SpeedGaps-v0", "Gaps-v0"]
-SWEEP = Path(__file__).parents[1] / "stored/v1/sweep"
+STORED = Path(__file__).parents[1] / "stored"
+SWEEP = STORED / "v1/sweep"
 
 
 def run(seed, env=IDS, name="mine", **options):
-    agents = {"greedy": "greedy", name: lambda *given: RandomAgent(None, seed)(*given)}
+    agents = {"greedy": "greedy", name: dice(seed)}
     return evaluate(agents, env, **{"games": 50, "regret": False} | options)
 
 
+def counts(comparison):
+    """By method, its runs on each id."""
+    return {name: [len(c.runs) for c in on.values()] for name, on in comparison.methods.items()}
+
+
+@pytest.fixture(scope="module")
+def runs():
+    return [run(seed) for seed in range(3)]
+
+
 @pytest.fixture
-def files(tmp_path, monkeypatch):
+def files(runs, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for seed in range(3):
-        run(seed).save(f"{seed}.json")
+    for seed, found in enumerate(runs):
+        found.save(f"{seed}.json")
     return ["0.json", "1.json", "2.json"]
 
 
-def test_agents_of_one_name_are_runs_and_a_repeated_run_counts_once(files):
-    methods = compare(*files, files[0]).methods
-    assert {name: [len(cell.runs) for cell in on.values()] for name, on in methods.items()} == {
-        "greedy": [1, 1],
-        "mine": [3, 3],
-    }
-    [sweep] = evaluate({"mine": [*map(RandomAgent, range(3))]}, games=50).sweeps
-    cell = methods["mine"]["SpeedGaps-v0"]
+@pytest.fixture(scope="module")
+def learners(tmp_path_factory):
+    """Two methods of three runs on two rungs. The second plays as `search` does."""
+    folder = tmp_path_factory.mktemp("logs")
+    found = {"dice": [], "clever": []}
+    for env in LADDER_IDS[1:3]:
+        for seed in range(3):
+            for name, policy in (
+                ("dice", dice(seed)),
+                ("clever", make_agent("search", Task(env).game)),
+            ):
+                log = record(folder / f"{name}{env}{seed}", env, policy=policy, seed=seed)
+                found[name].append(evaluate(policy, log=log, track="raw", games=300))
+    return compare(found)
+
+
+def test_a_group_is_the_runs_of_one_method_and_a_repeated_run_counts_once(files):
+    comparison = compare({"mine": [*files, files[0]]})
+    assert counts(comparison) == {"greedy": [1, 1], "mine": [3, 3]}
+    [sweep] = evaluate({"mine": [*map(dice, range(3))]}, games=50).sweeps
+    cell = comparison.methods["mine"]["SpeedGaps-v0"]
     assert (cell.mean, cell.interval) == (sweep.mean, sweep.ci95)
 
 
+def test_agents_that_only_share_a_name_are_not_pooled(files):
+    assert counts(compare(*files, files[0])) == {
+        "greedy": [1, 1],
+        **{f"mine ({file})": [1, 1] for file in files},
+    }
+
+
+def test_two_functions_of_one_name_on_two_ids_are_two_methods():
+    def policy(observations, masks):
+        return masks.argmax(axis=1)
+
+    both = evaluate(policy, IDS[0], games=2), evaluate(dice(0), IDS[1], games=2)
+    assert counts(compare(both)) == {"policy (result 1)": [1], "policy (result 2)": [1]}
+
+
+def test_a_users_namesake_is_not_pooled_with_the_reference():
+    mine = evaluate({"search": dice(0)}, games=20)
+    *_, learner = compare(mine, reference=True).methods
+    methods = compare(mine, {learner: evaluate(dice(1), games=20)}, reference=True).methods
+    games = {name: [r.num_games for r in on[IDS[0]].runs] for name, on in methods.items()}
+    assert games["search (result 1)"] == games[learner] == [20]
+    assert games["search"] == [10_000] and set(games[f"{learner} (reference)"]) == {10_000}
+
+
+def test_another_seed_and_fewer_games_can_join_the_reference():
+    mine = evaluate(["random", "greedy"], games=200, seed=1)
+    methods = compare(mine, reference=True).methods
+    assert methods["random"][IDS[0]].runs == [mine["random"]]
+    assert methods["random (reference)"][IDS[0]].runs[0].num_games == 10_000
+
+
+def test_one_network_counts_once_under_any_name_and_path():
+    copies = [evaluate({name: SWEEP / "seed-3"}, games=5) for name in "ab"]
+    assert counts(compare({"ppo": copies})) == {"ppo": [1]}
+    assert counts(compare({"ppo": [*copies, evaluate(SWEEP, games=5)]})) == {"ppo": [2]}
+
+
+def test_runs_that_differ_in_more_than_their_seeds_are_refused_as_a_group():
+    both = [evaluate(SWEEP / "seed-3", games=5, sample=sample) for sample in (False, True)]
+    assert [name.removeprefix(str(SWEEP)) for name in compare(both).methods] == [
+        "/seed-3",
+        "/seed-3 (sampled)",
+    ]
+    with pytest.raises(InputError, match=r"not runs of one method.*sampled"):
+        compare({"ppo": both})
+
+
+def test_a_difference_is_that_of_the_overall_scores_on_each_id_and_overall(learners):
+    for metric in "final", "learning":
+        clever, random = (learners.overall(name, metric)[0] for name in ("clever", "dice"))
+        lead, (low, high) = learners.difference("clever", "dice", metric)
+        assert 0 < low < lead == pytest.approx(clever - random) and lead < high
+        by_id = [learners.difference("clever", "dice", metric, env)[0] for env in learners.columns]
+        assert np.mean(by_id) == pytest.approx(lead)
+        assert f"{-lead:+.3f} ({-high:+.3f} to {-low:+.3f})" in str(learners)
+
+
+def test_regret_and_pairing_narrow_a_difference():
+    agents = {"a": "oracle", "b": "search"}
+    judged, counted = (evaluate(agents, games=1500, regret=regret) for regret in (True, False))
+    widths = [np.ptp(compare(one).difference("a", "b", "chance")[1]) for one in (judged, counted)]
+    assert widths[0] < widths[1] / 2 < np.ptp(counted["a"].ci95) / 2
+
+
+def test_the_overall_interval_is_narrower_than_those_of_its_ids(learners):
+    by_id = [np.ptp(learners.mean("dice", [env])[1]) for env in learners.columns]
+    assert np.ptp(learners.overall("dice")[1]) < 0.85 * np.mean(by_id)
+
+
+def test_one_training_gives_no_bounds_on_a_learning_score(tmp_path):
+    comparison = compare({"a": evaluate(log=record(tmp_path))})
+    assert comparison.overall("a", "learning")[1] == (-math.inf, math.inf)
+
+
+def test_a_difference_that_cannot_be_given_is_refused_with_the_cause(files):
+    comparison = compare("0.json", run(1, IDS[0], name="other"))
+    with pytest.raises(InputError, match="as env: SpeedGaps-v0"):
+        comparison.difference("mine", "other")
+    with pytest.raises(InputError, match="need a log"):
+        comparison.difference("mine", "greedy", metric="learning")
+    with pytest.raises(InputError, match="no method 'mien' here, only 'greedy', 'mine'"):
+        comparison.overall("mien")
+
+
+def test_the_figures_have_a_panel_for_each_id_with_bands_and_a_point_for_each_rung(learners):
+    panels = report.learning_scores_figure(learners).axes
+    assert [(axes.get_title(), len(axes.collections)) for axes in panels] == [
+        (env, 2) for env in LADDER_IDS[1:3]
+    ]
+    [axes] = report.ladder_figure(learners).axes
+    scores = [learners.mean("dice", [env])[0] for env in learners.columns]
+    assert axes.lines[0].get_ydata().tolist() == scores
+
+
+def test_protocol_1_joins_on_the_new_scale_and_is_marked():
+    old = Evaluation.load(STORED / "v2/results.json")
+    comparison = compare(old, evaluate(dice(0), games=20, suite="validation"))
+    score = (old["greedy"].verdict.estimate - 0.7773) / (0.9336 - 0.7773)
+    assert comparison.overall("greedy")[0] == pytest.approx(score)
+    assert "made under protocol 1 (greedy" in str(comparison)
+
+
+def test_other_rules_and_the_suite_stand_in_every_table_and_plot():
+    found = evaluate(["random", "greedy"], games=20, suite="validation", shuffles=2)
+    comparison = compare(found)
+    texts = [str(found), str(comparison), comparison.markdown(), comparison.latex()]
+    for figure in comparison_figure(comparison), report.regret_figure(found):
+        texts.append(f"{figure.axes[0].get_title()} {figure.get_supxlabel()}")
+    for text in texts:
+        shown = "\n".join(line for line in text.splitlines() if not line.startswith("%"))
+        assert "shuffles=2" in shown and "20 validation deals" in shown
+
+
 def test_the_overall_score_is_the_mean_over_the_ids_and_rliable_gets_each_runs(files):
-    comparison = compare(files)
+    comparison = compare({"mine": files})
     wanted = [[Evaluation.load(f)[env]["mine"].normalized_score for env in IDS] for f in files]
     score, (low, high) = comparison.overall("mine")
     assert comparison.scores()["mine"].tolist() == wanted
@@ -46,10 +184,10 @@ def test_the_overall_score_is_the_mean_over_the_ids_and_rliable_gets_each_runs(f
 
 
 def test_only_all_seven_ids_make_the_overall_score(files):
-    comparison = compare(files, run(0, "Klondike-v0", name="other"))
+    comparison = compare({"mine": files}, run(0, "Klondike-v0", name="other"))
     assert comparison.overall("mine") is None and [*comparison.scores()] == ["greedy"]
-    assert "mean score on 3 ids" in str(comparison)
-    assert "overall score" in str(compare(run(0, ENV_IDS, games=2)))
+    assert "score, mean on 3 ids" in str(comparison)
+    assert "score, overall" in str(compare(run(0, ENV_IDS, games=2)))
 
 
 def test_a_name_joins_runs_that_were_named_apart():
@@ -60,28 +198,22 @@ def test_a_name_joins_runs_that_were_named_apart():
     ]
 
 
-def test_seeds_that_play_alike_all_count_unless_they_also_share_a_name():
-    alike = [run(0, "Gaps-v0", name=f"seed{seed}.zip") for seed in (0, 1, 1)]
-    with pytest.warns(UserWarning, match="seed1.zip plays the same games"):
-        assert len(compare({"ppo": alike}).methods["ppo"]["Gaps-v0"].runs) == 2
+def test_seeds_that_play_alike_each_count():
+    assert counts(compare({"ppo": [run(0, "Gaps-v0") for _ in range(3)]}))["ppo"] == [3]
 
 
 def test_the_longer_copy_of_a_run_stays_and_a_changed_built_in_agent_is_not_averaged():
     short, long = (evaluate("greedy", games=games, regret=False) for games in (5, 30))
-    changed = evaluate({"greedy": RandomAgent(None)}, games=30, regret=False)
+    changed = evaluate({"greedy": dice(0)}, games=30, regret=False)
     rows = compare(short, long, changed).methods.values()
     assert [on["SpeedGaps-v0"].mean for on in rows] == [
         e["greedy"].win_rate for e in (long, changed)
     ]
 
 
-def test_one_name_in_two_tracks_is_two_methods():
+def test_a_features_id_is_a_column_of_its_own():
     both = [evaluate("random", env, games=9) for env in ("Klondike-v0", "KlondikeFeatures-v0")]
-    comparison = compare(both)
-    assert ([*comparison.methods], [*comparison.columns]) == (
-        ["random", "random (features)"],
-        ["Klondike-v0"],
-    )
+    assert [*compare(both).columns] == ["Klondike-v0", "KlondikeFeatures-v0"]
 
 
 @pytest.mark.parametrize(
@@ -93,14 +225,12 @@ def test_one_name_in_two_tracks_is_two_methods():
         ),
         ({"suite": "validation"}, "suites: 0.json has test, and x.json has validation"),
         ({"games": 40}, "suites: the runs of mine on SpeedGaps-v0 played 40 and 50 games"),
-        ({"protocol": 2}, "protocol versions: 0.json has 1, and x.json has 2"),
     ],
 )
 def test_what_cannot_be_mixed_is_named(files, other, cause):
-    version = other.pop("protocol", 1)
-    dataclasses.replace(run(7, "SpeedGaps-v0", **other), protocol=version).save("x.json")
+    run(7, "SpeedGaps-v0", **other).save("x.json")
     with pytest.raises(SystemExit, match=cause):
-        cli.main(["compare", "0.json", "x.json"])
+        cli.main(["compare", "mine=0.json", "mine=x.json"])
 
 
 def test_different_lists_of_deals_are_not_mixed():
@@ -110,15 +240,15 @@ def test_different_lists_of_deals_are_not_mixed():
 
 def test_names_stay_text():
     comparison = compare(run(0, name="[a]_b|c & <i>$5%--\\x\n"))
-    assert r"| \[a\]\_b\|c \& \<i\>\$5%--\\x" + "\ufffd |" in comparison.markdown()
+    assert r"| \[a\]\_b\|c \& \<i\>\$5%--\\x" + "\ufffd " in comparison.markdown()
     latex = r"{[}a]\_b\textbar{}c \& \textless{}i\textgreater{}\$5\%-{}-\textbackslash{}x"
     assert latex in comparison.latex()
-    rows = [line for line in comparison.latex().splitlines() if line.endswith(r"\\")]
-    assert [row.count(" & ") for row in rows] == [3, 3, 3]
+    rows = [line for line in comparison.latex().splitlines() if " & " in line]
+    assert {row.count(" & ") for row in rows} == {4}
 
 
 def test_the_plot_has_each_cells_interval(files):
-    comparison = compare(files)
+    comparison = compare({"mine": files})
     first, _, overall = comparison_figure(comparison).axes
     assert comparison.methods["mine"][IDS[0]].interval in [
         tuple(x.get_xdata()) for x in first.lines
@@ -131,8 +261,8 @@ def test_the_plot_has_each_cells_interval(files):
 )
 def test_the_command_writes_tables_a_plot_and_scores(files, capsys, kind, start):
     outputs = f"--markdown t.md --latex t.tex --scores s.npz --plot p.{kind} --cells score"
-    cli.main(["compare", *(f"a=b={file}" for file in files), *outputs.split()])
-    score = f"{compare(files).overall('mine')[0]:z.3f}"
+    cli.main(["compare", "a=b=?.json", *outputs.split()])
+    score = f"{compare({'mine': files}).overall('mine')[0]:z.3f}"
     for text in capsys.readouterr().out, Path("t.md").read_text("utf-8"), Path("t.tex").read_text():
         assert "a=b" in text and score in text
     assert np.load("s.npz")["a=b"].shape == (3, 2)
@@ -146,7 +276,7 @@ def test_the_command_writes_tables_a_plot_and_scores(files, capsys, kind, start)
         ("missing.json", "cannot read missing.json"),
         ("0.json --markdown 0.json", "is an input"),
         ("0.json --plot a.gif", r"\.pdf, \.png or \.svg"),
-        ("0.json --curves-plot a.png", "draws one id"),
+        ("0.json --curves-plot a.png", "no result has a learning curve"),
         ("0.json --curves a.csv", "needs --curves-plot"),
     ],
 )
@@ -168,15 +298,12 @@ def test_users_curves_are_drawn_beside_ours(files):
 
 def test_the_reference_stands_beside_a_users_result_on_its_ids():
     comparison = compare(run(0, "BlueMoonFeatures-v0"), reference=True)
-    assert [*comparison.columns] == ["BlueMoon-v0"]
+    assert [*comparison.columns] == ["BlueMoonFeatures-v0"]
     assert {"mine", "greedy", "oracle", "pretrained"} < comparison.methods.keys()
-    for track in "raw", "features":
-        assert len(comparison.methods[f"PPO, {track}"]["BlueMoon-v0"].runs) == 5
 
 
 def test_the_shipped_results_are_those_of_todays_baselines():
     shipped = compare(reference=True)
-    assert tuple(shipped.columns) == ENV_IDS
     for env in ENV_IDS:
         for agent in evaluate(["random", "greedy"], env, games=20, regret=False).agents:
             assert (shipped.methods[agent.name][env].runs[0].games[:20] == agent.games).all()

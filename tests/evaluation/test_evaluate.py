@@ -23,7 +23,7 @@ def test_a_deals_result_does_not_depend_on_the_batch_size(env):
         assert (one.games == other.games).all()
         if one.verdict:
             assert (one.verdict.regrets == other.verdict.regrets).all()
-            assert one.verdict.stats.costliest == other.verdict.stats.costliest
+            assert one.verdict.costliest == other.verdict.costliest
 
 
 @pytest.mark.parametrize(("suite", "first"), [("test", 0), ("validation", 2**31)])
@@ -56,10 +56,10 @@ def test_the_estimate_agrees_with_the_played_win_rate_and_is_tighter(baselines, 
     assert 0 < estimate_high - estimate_low < high - low
 
 
-def test_the_oracle_has_no_regret_and_closes_the_whole_gap(baselines):
+def test_the_oracle_has_no_regret_and_scores_1(baselines):
     oracle = baselines["oracle"]
     assert (oracle.verdict.regret, oracle.verdict.optimal_share) == (0, 1)
-    assert [baselines.gap_closed(baselines[name]) for name in ("random", "oracle")] == [0, 1]
+    assert oracle.normalized_score == pytest.approx(1, abs=1e-3)
 
 
 def test_greedy_leads_random_play(baselines):
@@ -69,7 +69,7 @@ def test_greedy_leads_random_play(baselines):
 
 def test_the_costliest_mistakes_can_be_looked_up(baselines):
     env, oracle = Task().make(), Oracle.for_game(Task().game)
-    mistakes = baselines["greedy"].verdict.stats.costliest
+    mistakes = baselines["greedy"].verdict.costliest
     assert [m.cost for m in mistakes] == sorted((m.cost for m in mistakes), reverse=True) != []
     for mistake in mistakes:
         values = oracle.action_values(env.reset(options={"position": mistake.position})[0])

@@ -6,8 +6,11 @@ import numpy as np
 import pytest
 
 from speedgaps_agents import Evaluation, Solver, Task, cli, evaluate, make_agent
-from speedgaps_agents.evaluation import hindsight, report, suite
-from speedgaps_agents.evaluation.report import decisions
+from speedgaps_agents.evaluation import contest, report
+from speedgaps_agents.evaluation.hindsight import losses_of
+from speedgaps_agents.evaluation.play import play
+from speedgaps_agents.evaluation.report.page import command_for
+from speedgaps_agents.loading import load_player
 from speedgaps_env.errors import InputError
 
 ONE_PASS = "KlondikeOnePass-v0"
@@ -86,7 +89,7 @@ def test_an_agent_that_only_draws_leaves_every_winnable_deal_winnable():
 
 
 def test_an_undecided_deal_is_counted_apart(monkeypatch):
-    monkeypatch.setattr(suite, "BUDGET", 1)
+    monkeypatch.setattr(contest, "BUDGET", 1)
     evaluation = look_back("greedy", games=4)
     back = evaluation["greedy"].hindsight
     assert (back.winnable_share, back.won_of_winnable, back.lost_by_a_move) == (0, None, 0)
@@ -94,13 +97,14 @@ def test_an_undecided_deal_is_counted_apart(monkeypatch):
     assert f"{back.undecided_deals} more are undecided" in str(evaluation)
 
 
-def test_no_move_is_blamed_where_a_position_is_undecided(monkeypatch, found):
-    monkeypatch.setattr(hindsight, "BUDGET", 1)
-    evaluation = look_back("greedy")
-    back = evaluation["greedy"].hindsight
+def test_no_move_is_blamed_where_a_position_is_undecided(found):
+    task, deals = found.task, found["greedy"].games["deal"]
+    log = play(load_player("greedy", "greedy", task.game), task, deals).log
+    verdicts = dict(zip(deals.tolist(), found["greedy"].hindsight.winnable == 1, strict=True))
+    losses = losses_of(log, log.replay(), Solver(task.game, 1), verdicts)
+    back = losses.hindsight(found["greedy"].games)
     assert back.undecided_losses == found["greedy"].hindsight.lost_by_a_move
     assert (back.lost_by_a_move, back.left_winnable, back.examples) == (0, 0, [])
-    assert "the solver found no verdict" in str(evaluation)
 
 
 def test_hindsight_is_saved_whole_and_checked(found, tmp_path):
@@ -125,7 +129,7 @@ def test_the_report_shows_each_example_and_says_that_it_is_no_regret(found, tmp_
 
 def test_the_command_of_an_example_opens_it_under_any_rules(found, monkeypatch, capsys):
     task = Task("Klondike3-v0", {"draw": 1, "passes": 2, "foundation_return": False})
-    command = decisions.command_for(task, found["greedy"].hindsight.examples[0])
+    command = command_for(task, found["greedy"].hindsight.examples[0])
     monkeypatch.setattr("sys.stdin", io.StringIO())
     cli.main([*shlex.split(command)[1:], "--text"])
     state = task.game.new_states(1)[0]

@@ -7,6 +7,7 @@ from scipy import stats
 from benchmarks import coverage
 from speedgaps_agents import evaluate
 from speedgaps_agents.evaluation import intervals
+from speedgaps_agents.evaluation.records import GAME
 from speedgaps_agents.evaluation.results import Sweep
 
 
@@ -27,9 +28,18 @@ def test_the_interval_over_runs_holds(method, runs):
     assert coverage.runs_coverage(method, runs, games=200, trials=500) >= 0.93
 
 
-def test_the_overall_scores_interval_and_the_win_rates_hold():
-    assert coverage.overall_coverage(runs=2, games=100, trials=200) >= 0.93
+def test_the_win_rates_interval_holds():
     assert min(map(coverage.win_rate_coverage, [5, 20, 100, 1000])) >= 0.93
+
+
+@pytest.mark.parametrize(
+    ("metric", "judged"), [("final", False), ("final", True), ("learning", False)]
+)
+@pytest.mark.parametrize(
+    ("names", "ids"), [(("unsteady, 84%",), 3), (coverage.PAIRS["two steady"], 1)]
+)
+def test_overall_scores_and_differences_are_covered_and_not_by_far(names, ids, metric, judged):
+    assert 0.91 <= coverage.score_coverage(names, 5, ids, metric, judged, 2000, 200) <= 0.995
 
 
 def test_runs_that_agree_still_have_the_luck_of_their_deals(pools):
@@ -48,9 +58,11 @@ def test_with_few_games_the_estimates_interval_is_wide_but_no_wider_than_the_win
         assert 0.1 < high - low <= np.ptp([*agent.ci95, estimate])
 
 
-@pytest.mark.parametrize("degrees", [1, 2, 4, 9, 99, 9999, 10**6])
-def test_students_quantile_is_scipys(degrees):
-    assert intervals.student(degrees) == pytest.approx(stats.t.ppf(0.975, degrees), rel=2e-4)
+def test_after_one_loss_the_lower_end_of_the_regret_is_poissons():
+    games = np.zeros(1000, GAME)
+    games["deal"], games["won"] = range(1000), np.arange(1000) % 2
+    _, high = intervals.estimate(games, np.eye(1000)[0], optimum=0.5, optimum_error=0)
+    assert 0.5 - high == pytest.approx(-np.log(0.975) / 1000, rel=0.01)
 
 
 @pytest.mark.parametrize(("wins", "games"), [(0, 10), (7, 10), (10, 10), (7771, 10_000)])
@@ -61,7 +73,10 @@ def test_the_wilson_interval_is_scipys(wins, games):
 
 def test_the_paired_interval_covers_the_true_lead_95_times_in_100():
     generator, covered = np.random.default_rng(0), []
-    for luck, skill in generator.random((1000, 2, 300)):
-        low, high = intervals.paired(luck + 0.2 * skill < 0.85, luck < 0.7)
+    games = np.zeros((2, 300), GAME)
+    games["deal"] = range(300)
+    for ease, skill in generator.random((1000, 2, 300)):
+        games["won"] = ease + 0.2 * skill < 0.85, ease < 0.7
+        low, high = intervals.paired(*games)
         covered.append(low < 0.05 < high)
     assert 0.93 < np.mean(covered) < 0.97

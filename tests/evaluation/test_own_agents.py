@@ -7,9 +7,8 @@ from gymnasium.wrappers import FrameStackObservation, StickyAction, TimeLimit
 from numba.core.compiler_lock import global_compiler_lock
 
 from speedgaps_agents import Oracle, Task, evaluate, make_agent
-from speedgaps_agents.agent import begin
+from speedgaps_agents.agent import board_seeds
 from speedgaps_agents.loading.sampling import GumbelSampler
-from speedgaps_agents.workers import Workers
 from speedgaps_env import FEATURE_IDS, InputError
 from speedgaps_env.ids import plain_id
 from speedgaps_env.wrappers import EveryActionLegal, MaskInObservation
@@ -45,7 +44,7 @@ class Restless:
 def test_an_agent_with_reset_keeps_its_chance_and_memory_by_board(env, batch_size):
     def new_player(deal):
         agent = Restless()
-        agent.reset(begin(None, 3, np.array([deal])))
+        agent.reset(board_seeds(3, np.array([deal])))
         return lambda observation, info: agent([observation], [info["action_mask"]])[0]
 
     expected = by_hand(gymnasium.make(env, observation="cards"), new_player, GAMES)
@@ -54,7 +53,7 @@ def test_an_agent_with_reset_keeps_its_chance_and_memory_by_board(env, batch_siz
 
 def test_its_chance_depends_on_the_seed_and_not_on_the_workers():
     here = outcomes(played(Restless(), regret=False))
-    assert here == outcomes(played(Restless(), regret=False, workers=Workers(2)))
+    assert here == outcomes(played(Restless(), regret=False, workers=2))
     assert here != outcomes(played(Restless(), seed=1))
 
 
@@ -74,7 +73,7 @@ def test_its_answers_for_finished_boards_are_ignored():
     assert outcomes(played(Lazy(), shuffles=0)) == outcomes(plain)
 
 
-def test_a_reset_that_takes_no_seeds_is_not_called_and_that_is_said():
+def test_a_reset_that_takes_no_seeds_is_refused():
     class Old:
         def reset(self):
             raise AssertionError
@@ -82,8 +81,8 @@ def test_a_reset_that_takes_no_seeds_is_not_called_and_that_is_said():
         def __call__(self, observations, masks):
             return masks.argmax(axis=1)
 
-    with pytest.warns(UserWarning, match="reset of agent Old is never called"):
-        assert played(Old()).illegal_actions == 0
+    with pytest.raises(InputError, match=r"def reset\(self, seeds\)"):
+        played(Old())
 
 
 class Wrapping:
@@ -212,6 +211,8 @@ def test_a_sampled_network_draws_by_its_policy_and_not_by_the_batch():
     assert outcomes(whole) == outcomes(played("pretrained-ppo", sample=True, batch_size=5))
     assert whole.sampled and outcomes(whole) != outcomes(played(network))
     assert not played("greedy", sample=True).sampled
+    with pytest.raises(InputError, match="sample is for networks"):
+        played(by_facts, sample=True)
 
 
 def test_the_sampler_follows_the_softmax():

@@ -11,12 +11,12 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 from PIL import Image
 
 from speedgaps_agents import cli
 from speedgaps_agents.evaluation import evaluate, export, report
-from speedgaps_agents.evaluation.report import decisions
-from speedgaps_agents.evaluation.results import Sweep
+from speedgaps_agents.evaluation.report.page import picture_of
 from speedgaps_agents.runs import CurvePoint
 from speedgaps_env._drawing.picture import Label
 from speedgaps_env._drawing.table import percent
@@ -44,10 +44,10 @@ INSPECTOR = """<pre></pre><iframe src="report.html" width="400" onload="
 @pytest.fixture(scope="module")
 def evaluation():
     """Oddly named agents with learning curves, then the oracle."""
-    agents = dict.fromkeys(ODD_NAMES, "greedy") | {"oracle": "oracle"}
+    agents = dict.fromkeys(ODD_NAMES, "random") | {"oracle": "oracle"}
     found = evaluate(agents, games=40, suite="validation", shuffles=1)
     *trained, oracle = found.agents
-    trained = [dataclasses.replace(agent, curve=RISING) for agent in trained]
+    trained = [replace(agent, curve=RISING) for agent in trained]
     return dataclasses.replace(found, agents=[*trained, oracle])
 
 
@@ -81,7 +81,7 @@ def test_a_browser_shows_the_plots_and_the_boards(evaluation, page, tmp_path):
     seen = json.loads(html.unescape(re.search("<pre>(.*?)</pre>", dom)[1]))
 
     assert seen["plots"] == ["Win rates", "Learning curves", "Where the regret is lost"]
-    assert len(seen["boards"]) == sum(len(a.verdict.stats.costliest) for a in evaluation.agents)
+    assert len(seen["boards"]) == sum(len(a.verdict.costliest) for a in evaluation.agents)
     assert min(seen["boards"]) >= 28
     assert seen["agents"] == [*ODD_NAMES, "oracle"]
     assert (seen["scripts"], seen["overflows"]) == (0, False)
@@ -103,7 +103,7 @@ def test_a_name_like_a_formula_stays_text_in_the_csv(evaluation, tmp_path):
 
 
 def test_a_name_that_no_file_can_hold_does_not_stop_the_report(evaluation, tmp_path):
-    agent = dataclasses.replace(evaluation.agents[-1], name="x" * 300 + "\x00\udcff")
+    agent = replace(evaluation.agents[-1], name="x" * 300 + "\x00\udcff")
     report.write_report(dataclasses.replace(evaluation, agents=[agent]), tmp_path / "report.html")
     assert "…" + "x" * 33 + "\ufffd\ufffd" in plots_in(tmp_path / "report.html")[0]
 
@@ -115,7 +115,7 @@ def test_the_command_under_a_board_opens_that_position(evaluation, page):
     environment = os.environ | {"PATH": path, "SDL_VIDEODRIVER": "dummy"}
     output = subprocess.check_output(command, shell=True, env=environment, input="", text=True)
 
-    mistake = evaluation.agents[0].verdict.stats.costliest[0]
+    mistake = evaluation.agents[0].verdict.costliest[0]
     assert f"(shuffles=1), deal {mistake.deal}\n{mistake.position.strip()}" in output.replace(
         "__", "--"
     )
@@ -124,8 +124,8 @@ def test_the_command_under_a_board_opens_that_position(evaluation, page):
 
 
 def test_a_board_has_each_moves_value_on_its_card(evaluation):
-    mistake = evaluation.agents[0].verdict.stats.costliest[0]
-    picture = decisions.picture_of(evaluation.task, mistake)
+    mistake = evaluation.agents[0].verdict.costliest[0]
+    picture = picture_of(evaluation.task, mistake)
     labels = [item for item in picture.items if isinstance(item, Label)]
     tagged = {
         name_of(card, 6): label.text
@@ -143,7 +143,7 @@ def test_the_win_rate_plot_has_each_interval_and_both_lines(evaluation):
     [axes] = report.win_rates_figure(evaluation).axes
     drawn = {tuple(line.get_xdata()) for line in axes.lines}
     assert {agent.ci95 for agent in evaluation.agents} <= drawn
-    assert {(evaluation.random.win_rate,) * 2, (evaluation.optimum,) * 2} <= drawn
+    assert {(evaluation["$x$"].win_rate,) * 2, (evaluation.optimum,) * 2} <= drawn
 
 
 def test_the_regret_bars_run_from_the_first_shuffle_to_the_last(evaluation):
@@ -155,7 +155,8 @@ def test_the_regret_bars_run_from_the_first_shuffle_to_the_last(evaluation):
 
 
 def test_a_sweep_is_one_row_of_a_plot(evaluation):
-    swept = dataclasses.replace(evaluation, sweeps=[Sweep("ppo", evaluation.agents[:5])])
+    runs = [replace(agent, sweep="ppo") for agent in evaluation.agents[:5]]
+    swept = dataclasses.replace(evaluation, agents=[*runs, evaluation["oracle"]])
     [axes] = report.win_rates_figure(swept).axes
     assert [label.get_text() for label in axes.get_yticklabels()] == ["ppo (5 runs)", "oracle"]
 

@@ -1,13 +1,16 @@
-import json
+import gzip
 import pickle
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from speedgaps_agents import Evaluation, Oracle, Task, compare, evaluate
+from speedgaps_agents import Evaluation, Oracle, Task, evaluate
 from speedgaps_agents.evaluation import protocol
-from speedgaps_env import ENV_IDS, FEATURE_IDS, InputError
+from speedgaps_agents.evaluation.records import to_json
+from speedgaps_env import ENV_IDS, FEATURE_IDS, LADDER_IDS, InputError
 
 STORED = Path(__file__).parents[1] / "stored"
 
@@ -15,23 +18,14 @@ STORED = Path(__file__).parents[1] / "stored"
 @pytest.fixture(scope="module")
 def evaluation():
     agents = {"greedy": "greedy", "ppo": STORED / "v1/sweep", "zip": STORED / "v1/stock.zip"}
-    return evaluate(agents, games=20, sample=True, seed=4)
+    return evaluate(agents, "SpeedGaps-v0", games=20, sample=True, seed=4)
 
 
 def assert_same(one, other):
-    assert (one.task, one.suite, one.seed, str(one)) == (
-        other.task,
-        other.suite,
-        other.seed,
-        str(other),
-    )
-    assert (one.random_on_validation, one.versions) == (other.random_on_validation, other.versions)
-    for ours, theirs in zip([*one.agents, one.random], [*other.agents, other.random], strict=True):
-        np.testing.assert_equal(
-            vars(ours) | {"verdict": 0, "ci95": 0}, vars(theirs) | {"verdict": 0, "ci95": 0}
-        )
-        if ours.verdict:
-            np.testing.assert_equal(vars(ours.verdict.stats), vars(theirs.verdict.stats))
+    assert (one.task, one.seed, one.versions) == (other.task, other.seed, other.versions)
+    assert str(one) == str(other)
+    for ours, theirs in zip(one, other, strict=True):
+        np.testing.assert_equal(to_json(ours), to_json(theirs))
 
 
 @pytest.mark.parametrize("name", ["results.json", "results.json.gz"])
@@ -50,50 +44,14 @@ def test_several_ids_are_one_file(tmp_path):
     assert_same(pickle.loads(pickle.dumps(found))["Gaps-v0"], found["Gaps-v0"])
 
 
-def test_format_1_opens_with_its_figures_and_says_what_it_lacks(tmp_path):
-    saved, loaded = (
-        json.loads((STORED / "v1/results.json").read_text()),
-        Evaluation.load(STORED / "v1/results.json"),
-    )
-    for figures in saved["agents"]:
-        agent = loaded[figures["name"]]
-        assert (agent.wins, [*agent.ci95]) == (figures["wins"], figures["ci95"])
-        assert (agent.verdict.estimate, loaded.gap_closed(agent)) == (
-            figures["estimate"],
-            figures["gap_closed"],
-        )
-        assert agent.verdict.estimate_ci95[0] < figures["estimate"] < agent.verdict.estimate_ci95[1]
-    assert loaded.sweeps[0].ci95[0] < saved["sweeps"][0]["ci95"][0]
-    assert "80.0% (62.7 to 90.5)" in str(loaded) and "80.0% (62.7 to 90.5)" in str(compare(loaded))
-    with pytest.raises(InputError, match="format 1, which did not keep `games`"):
-        loaded["greedy"].games  # noqa: B018
-    loaded.save(tmp_path / "again.json")
-    assert json.loads((tmp_path / "again.json").read_text()) == saved
-
-
-def test_format_2_opens_with_the_figures_that_it_states():
-    saved, loaded = (
-        json.loads((STORED / "v2/results.json").read_text()),
-        Evaluation.load(STORED / "v2/results.json"),
-    )
-    for figures, agent in zip(saved["agents"], loaded.agents, strict=True):
-        assert (agent.win_rate, agent.normalized_score) == (
-            figures["win_rate"],
-            figures["normalized_score"],
-        )
-        assert agent.verdict.estimate_ci95 == pytest.approx(figures["estimate_ci95"])
-    assert loaded.sweeps[0].ci95 == pytest.approx(saved["sweeps"][0]["ci95"])
-
-
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ('"format": 2', '"format": 3', "newer speedgaps"),
+        ('"format": 3', '"format": 4', "newer speedgaps"),
         ('"games": 20', '"games": 21', "do not add up"),
         ('"won": [1', '"won": [0', "do not add up"),
-        ('"steps": [', '"steps": ["x",', "Expected `int`"),
-        ('"suite": "test"', '"suite": "best"', "suite must be"),
-        ('"runs": ["', '"runs": ["x', "does not hold"),
+        ('"steps": [', '"steps": ["x",', "do not add up"),
+        ('"suite": "test"', '"suite": "best"', "Invalid enum value"),
         ('"ranks": 6', '"ranks": 60', "ranks must be"),
         ("{", "", "not JSON"),
     ],
@@ -112,13 +70,33 @@ def test_printing_gives_the_table(evaluation):
     assert str(evaluation).startswith("SpeedGaps-v0: 20 test deals") and len(str(evaluation)) < 2000
 
 
-def test_the_curves_random_line_is_from_the_curves_deals(evaluation):
-    games = json.loads((STORED / "v1/sweep/seed-3/config.json").read_text())["settings"]
-    random = evaluate("random", games=games["validation_games"], suite="validation", seed=4)
-    assert evaluation.random_on_validation == random["random"].win_rate
+@pytest.mark.skipif(sys.platform != "linux", reason="caps the memory as Linux does")
+def test_a_small_file_takes_little_memory_and_a_bomb_is_refused_by_its_name(evaluation, tmp_path):
+    evaluation.save(tmp_path / "small.json.gz")
+    start = b'{"format": 3, "agents": ['
+    (tmp_path / "zeros.json.gz").write_bytes(gzip.compress(start + b"0," * 10**8, 1))
+    (tmp_path / "lists.json").write_bytes(start + b"[]," * 10**7)
+    program = """if True:
+        import resource, pytest
+        from speedgaps_agents import Evaluation
+        size = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (size + 2**28,) * 2)
+        assert Evaluation.load("small.json.gz").games == 20
+        for name in "zeros.json.gz", "lists.json":
+            pytest.raises(ValueError, Evaluation.load, name).match(name + ".* the limit")
+    """
+    subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)
 
 
-@pytest.mark.parametrize("env", ENV_IDS + FEATURE_IDS)
+def test_an_evaluation_reads_as_a_list_and_as_a_mapping_of_its_agents(evaluation):
+    assert "greedy" in evaluation and "gredy" not in evaluation
+    assert [*evaluation] == evaluation.agents and len(evaluation) == 4
+    assert evaluation.difference("zip") == evaluation.difference(evaluation[-1])
+    with pytest.raises(KeyError, match="no agent 'gredy' here, only 'greedy'"):
+        evaluation["gredy"]
+
+
+@pytest.mark.parametrize("env", LADDER_IDS[:3] + ENV_IDS + FEATURE_IDS)
 def test_every_id_has_a_score(env):
     floor, ceiling = protocol.scale_of(Task(env))
     greedy = evaluate("greedy", env, games=20, regret=False)["greedy"]
@@ -126,7 +104,7 @@ def test_every_id_has_a_score(env):
     assert greedy.normalized_score == (greedy.win_rate - floor) / (ceiling - floor)
 
 
-@pytest.mark.parametrize("env", ["SpeedGaps-v0", "SpeedGaps7-v0", "BlueMoon-v0"])
+@pytest.mark.parametrize("env", [*LADDER_IDS, "BlueMoon-v0"])
 def test_the_frozen_scale_runs_from_random_play_to_the_optimum(env):
     floor, ceiling = protocol.scale_of(Task(env))
     random = evaluate("random", env, games=4000, suite="validation", regret=False, seed=1)["random"]

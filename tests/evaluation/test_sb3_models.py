@@ -11,7 +11,7 @@ from stable_baselines3.common.callbacks import CheckpointCallback
 from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecNormalize
 
 from speedgaps_agents import Task, evaluate, make_agent
-from speedgaps_agents.agent import begin
+from speedgaps_agents.agent import board_seeds
 from speedgaps_agents.loading.sampling import GumbelSampler
 from speedgaps_env import InputError
 from speedgaps_env.wrappers import EveryActionLegal, MaskInObservation
@@ -30,6 +30,10 @@ SETTINGS = {
 
 def plain():
     return EveryActionLegal(gymnasium.make("SpeedGaps-v0", observation="cards"))
+
+
+def floats():
+    return DtypeObservation(plain(), np.float32)
 
 
 def features():
@@ -78,7 +82,7 @@ def played(agent, **options):
         (DQN, features),
         (ARS, features),
         (RecurrentPPO, plain),
-        (PPO, lambda: DtypeObservation(plain(), np.float32)),
+        (PPO, floats),
         (PPO, lambda: MaskInObservation(plain())),
         (MaskablePPO, lambda: MaskInObservation(plain().env, "z", "a", "float32", "float32")),
     ],
@@ -91,6 +95,12 @@ def test_a_model_plays_as_it_was_trained(algorithm, make, normalized, tmp_path):
         with pytest.raises(InputError, match=r"VecNormalize.*vecnormalize\.pkl"):
             played(tmp_path / "model.v1")
         model.get_env().save(tmp_path / "vecnormalize.pkl")
+    boxes = getattr(model.observation_space, "spaces", {"": model.observation_space}).values()
+    if normalized and algorithm not in (DQN, ARS) and any(box.dtype == np.int8 for box in boxes):
+        for agent in model, tmp_path / "model.v1":
+            with pytest.raises(InputError, match=r"truncated numbers.*DtypeObservation"):
+                played(agent)
+        return
     wanted = expected(model, make)
     assert outcomes(played(model)) == outcomes(played(tmp_path / "model.v1")) == wanted
 
@@ -105,11 +115,11 @@ def test_statistics_are_found_where_the_zoo_puts_them(name, tmp_path):
 
 
 def test_models_in_one_folder_do_not_take_each_others_statistics(tmp_path):
-    other = trained(PPO, plain, VecNormalize)
+    other = trained(PPO, floats, VecNormalize)
     other.learn(16).save(tmp_path / "other")
-    (model := trained(PPO, plain, VecNormalize)).save(tmp_path / "model")
+    (model := trained(PPO, floats, VecNormalize)).save(tmp_path / "model")
     model.get_env().save(tmp_path / "vecnormalize.pkl")
-    assert outcomes(played(tmp_path / "model")) == expected(model, plain)
+    assert outcomes(played(tmp_path / "model")) == expected(model, floats)
     with pytest.raises(InputError, match=r"another model .*other/vecnormalize\.pkl"):
         played(tmp_path / "other")
 
@@ -125,15 +135,15 @@ def test_a_live_model_under_a_wrapper_that_reorders_numbers_is_refused():
 
 def test_a_checkpoint_takes_its_own_statistics(tmp_path):
     callback = CheckpointCallback(16, tmp_path, save_vecnormalize=True)
-    trained(PPO, plain, VecNormalize, callback=callback).get_env().save(
+    trained(PPO, floats, VecNormalize, callback=callback).get_env().save(
         tmp_path / "vecnormalize.pkl"
     )
-    envs = VecNormalize.load(tmp_path / "rl_model_vecnormalize_16_steps.pkl", DummyVecEnv([plain]))
+    envs = VecNormalize.load(tmp_path / "rl_model_vecnormalize_16_steps.pkl", DummyVecEnv([floats]))
     model = PPO.load(tmp_path / "rl_model_16_steps", envs)
-    assert outcomes(played(tmp_path / "rl_model_16_steps")) == expected(model, plain)
+    assert outcomes(played(tmp_path / "rl_model_16_steps")) == expected(model, floats)
 
 
-@pytest.mark.parametrize("make", [plain, features])
+@pytest.mark.parametrize("make", [floats, features])
 def test_a_model_on_raw_observations_needs_no_statistics_and_takes_none(make, tmp_path):
     model = trained(PPO, make, lambda envs: VecNormalize(envs, norm_obs=False))
     model.save(tmp_path / "model.zip")
@@ -196,7 +206,7 @@ def test_sampling_draws_from_the_models_distribution(algorithm):
 
     def new_player(deal):
         sample, memory = (
-            GumbelSampler(begin(None, 0, np.array([deal]))),
+            GumbelSampler(board_seeds(0, np.array([deal]))),
             (torch.zeros(1, 1, 8),) * 2,
         )
 
@@ -217,8 +227,9 @@ def test_sampling_draws_from_the_models_distribution(algorithm):
     assert result.sampled
 
 
-def test_a_model_without_a_distribution_is_not_said_to_be_sampled():
-    assert not played(trained(DQN, plain), sample=True).sampled
+def test_a_model_without_a_distribution_cannot_be_sampled():
+    with pytest.raises(InputError, match="cannot be sampled"):
+        played(trained(DQN, plain), sample=True)
 
 
 def test_a_recurrent_agent_refuses_to_play_without_its_memory(tmp_path):

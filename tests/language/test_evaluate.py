@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from msgspec.structs import asdict
 
 from speedgaps_agents import Evaluation, Task, compare, evaluate, make_agent
 from speedgaps_agents.cli import main
@@ -70,7 +71,7 @@ def test_greedy_gets_the_same_games_and_regret_when_it_speaks():
 
     plain, text = evaluate(["greedy", Model(speak)], games=3, batch_size=2).agents
     np.testing.assert_equal(text.games, plain.games)
-    np.testing.assert_equal(vars(text.verdict.stats), vars(plain.verdict.stats))
+    np.testing.assert_equal(asdict(text.verdict), asdict(plain.verdict))
     assert text.verdict.regret > 0
     assert (text.replies.unreadable, plain.replies, [*Path().iterdir()]) == (0, None, [])
 
@@ -274,7 +275,7 @@ model.observation = "text"
         ("evaluate --agents m.py:model --json out --transcripts out", "the same path"),
         ("evaluate --agents m.py:model --transcripts m.py", "is an input"),
         ("evaluate --agents greedy --transcripts out", 'an agent that has observation = "text"'),
-        ("play --agent m.py:model", "can be played only by evaluate"),
+        ("play --agent m.py:model", "cannot be used for playing"),
     ],
 )
 def test_a_command_that_fails_says_why_and_reports_no_result(command, problem, capsys):

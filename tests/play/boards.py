@@ -1,4 +1,4 @@
-from speedgaps_agents.heuristics.gaps import GapsGreedy
+from speedgaps_agents.loading import load_player
 from speedgaps_agents.play.session import Session
 from speedgaps_agents.task import Task
 
@@ -33,7 +33,7 @@ KLONDIKE_ENDING = """
 
 def a_won_game():
     """The first deal that the greedy player wins with a shuffle, and the names of its moves."""
-    session = Session(GAPS, agent=GapsGreedy(GAPS.game))
+    session = Session(GAPS, player=load_player("greedy", "greedy", GAPS.game))
     for deal in range(100):
         session.start(deal)
         names = []

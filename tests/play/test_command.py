@@ -10,7 +10,7 @@ from PIL import Image
 
 from speedgaps_agents import Task, cli, evaluate, make_agent
 from speedgaps_agents.heuristics.random import RandomAgent
-from speedgaps_agents.loading import load_agent
+from speedgaps_agents.loading import load_player
 from speedgaps_agents.play.session import Session
 from speedgaps_env._drawing import raster
 from tests.play.boards import BLOCKED, GAPS, KLONDIKE, KLONDIKE_ENDING, TWO_LIVE_GAPS, a_won_game
@@ -110,7 +110,9 @@ def test_a_watched_agent_gets_what_the_env_hands_out_and_no_more():
             return super().__call__(*given)
 
     calls = []
-    Session(KLONDIKE, 5, agent=Spy(KLONDIKE.game)).agents_choice()
+    Session(
+        KLONDIKE, 5, player=load_player("spy", Spy(KLONDIKE.game), KLONDIKE.game)
+    ).agents_choice()
     observation, info = KLONDIKE.make(observation="cards").reset(options={"deal": 5})
     [(observations, masks)] = calls
     assert np.array_equal(observations, [observation])
@@ -176,7 +178,9 @@ def test_an_agent_that_reads_features_plays_the_game_that_evaluate_scores(env):
     def last_slot(observations, masks):
         return masks.sum(axis=1) - 1
 
-    session = Session(Task(env), 3, agent=load_agent("mine", last_slot, Task(env)))
+    session = Session(
+        Task(env), 3, player=load_player("mine", last_slot, Task(env).game, on_features=True)
+    )
     while not session.over:
         session.play(session.agents_choice())
     [game] = evaluate(last_slot, env, deals=[3], regret=False).agents[0].games

@@ -4,6 +4,7 @@ import pygame
 import pytest
 
 from speedgaps_agents.heuristics.gaps import GapsGreedy
+from speedgaps_agents.loading import load_player
 from speedgaps_agents.play import window
 from speedgaps_agents.play.controls import Controls
 from speedgaps_agents.play.session import Session
@@ -59,7 +60,8 @@ def sit_down(monkeypatch):
     hands = []
 
     def sit_down(task, position=None, deal=0, agent=None):
-        hands.append(Hand(Session(task, deal, position, agent)))
+        player = agent and load_player("agent", agent, task.game)
+        hands.append(Hand(Session(task, deal, position, player)))
         return hands[-1]
 
     yield sit_down

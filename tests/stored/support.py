@@ -47,7 +47,7 @@ V2_RUNS = {
 ROLLOUT, STEPS = 64, 256
 EVALUATE = (
     "evaluate --agents greedy ppo sweep oracle --games 30 --suite validation --seed 5 "
-    "--json results.json --csv results.csv --scores scores.npz"
+    "--json results.json --csv results.csv"
 )
 
 

@@ -15,7 +15,7 @@ from tests.stored.support import ROLLOUT, RUNS, STEPS, TASKS, V1
 
 OUTCOMES = support.read_json(V1 / "outcomes.json")
 FREE_TO_IMPROVE = "search", "pretrained"
-FREE_TO_CHANGE = {"format", "versions", "seconds", "estimate_ci95", "optimal_share"}
+FREE_TO_CHANGE = {"format", "versions", "seconds", "estimate_ci95", "optimal_share", "gap_closed"}
 
 
 def assert_same_logits(found, key):
@@ -83,7 +83,7 @@ def test_a_new_run_starts_from_a_stored_one(copy):
 
 
 def test_an_evaluation_writes_the_same_files(copy):
-    for name in "results.json", "results.csv", "scores.npz":
+    for name in "results.json", "results.csv":
         Path(name).unlink()
 
     support.speedgaps(support.EVALUATE)
@@ -92,8 +92,6 @@ def test_an_evaluation_writes_the_same_files(copy):
     del recorded["sweeps"][0]["ci95"]
     assert_holds(support.read_json(copy / "results.json"), recorded, "results.json")
     assert_holds(read_rows(copy / "results.csv"), read_rows(V1 / "results.csv"), "results.csv")
-    with np.load("scores.npz") as scores:
-        np.testing.assert_equal(dict(scores), support.arrays("scores"))
 
 
 @pytest.mark.parametrize(

@@ -1,14 +1,18 @@
+from dataclasses import dataclass
+
+from speedgaps_agents.agent import BuiltInAgent
 from speedgaps_agents.loading.games import Offer
 from speedgaps_env.cards import ACE
 
 
-class Greedy:
+@dataclass
+class Greedy(BuiltInAgent):
     """Takes the right card only if the left one is the ace."""
 
-    observation = "cards"
+    game: object
 
-    def __call__(self, observations, masks):
+    def choose(self, observations, masks):
         return ((observations[:, 0] == ACE) & masks[:, 1]).astype(int)
 
 
-OFFER = Offer(agents={"greedy": lambda game, seed: Greedy()})
+OFFER = Offer(agents={"greedy": lambda game, seed: Greedy(game)})

@@ -1,4 +1,5 @@
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -12,7 +13,13 @@ TINY = "--width 8 --layers 1 --num-envs 16 --rollout 8 --batch-size 64 --validat
 def train(tmp_path, monkeypatch):
     """`train(flags)`: a tiny training in this process, in an empty working folder."""
     monkeypatch.chdir(tmp_path)
-    return lambda flags: main(["train", *TINY.split(), "--validations", "2", *flags.split()])
+
+    def train(flags):
+        tiny = re.findall(r"(\S+) (\S+)", f"{TINY} --validations 2")
+        unset = [word for pair in tiny if pair[0] not in flags.split() for word in pair]
+        main(["train", *unset, *flags.split()])
+
+    return train
 
 
 def refuse_to_replace(monkeypatch, name, error_number):

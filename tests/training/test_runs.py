@@ -71,7 +71,7 @@ def test_the_same_seed_gives_the_same_weights_and_another_seed_does_not(train, a
 def test_the_recorded_command_trains_the_same_weights(train):
     train("--env Klondike-v0 --no-foundation-return --passes 2 --steps 256 --seed 3 --out a")
     command = runs.load_weights(Path("a")).history[-1]["command"]
-    main(["train", *shlex.split(command)[2:], "--out", "b"])
+    main(["train", *shlex.split(command.replace("--out a", "--out b"))[2:]])
     assert weights("a") == weights("b")
     assert "oracle" not in command
 
@@ -140,13 +140,11 @@ def test_a_sweep_gives_a_mean_an_interval_and_a_runs_by_tasks_array(train, capsy
     train("--steps 128 --seeds 3 --seed 5 --out sweep")
     train("--steps 128 --seed 6 --out single")
     assert weights("sweep/seed-6") == weights("single")
-    main(
-        ["evaluate", "--agents", "sweep", "--games", "50", "--scores", "s.npz", "--json", "s.json"]
-    )
+    main(["evaluate", "--agents", "sweep", "--games", "50", "--json", "s.json"])
+    main(["compare", "s.json", "--scores", "s.npz"])
     saved = json.loads(Path("s.json").read_text())
     with np.load("s.npz") as scores:
-        assert scores["sweep"].tolist() == [[agent["win_rate"]] for agent in saved["agents"]]
-        assert saved["sweeps"][0]["mean"] == pytest.approx(scores["sweep"].mean())
+        assert scores["sweep"].tolist() == [[run["normalized_score"]] for run in saved["agents"]]
     low, high = saved["sweeps"][0]["ci95"]
     assert low <= saved["sweeps"][0]["mean"] <= high
     assert "the mean of 3 runs" in capsys.readouterr().out

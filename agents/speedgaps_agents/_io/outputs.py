@@ -1,10 +1,8 @@
 """The files that a command writes."""
 
 import contextlib
-import importlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 from speedgaps_env._core.files import check_writable
 from speedgaps_env.errors import InputError
@@ -12,8 +10,8 @@ from speedgaps_env.errors import InputError
 
 def check_outputs(paths: Iterable[Path | None], inputs: Sequence[Path] = ()) -> None:
     """Refuse before the work what would fail after it, or would replace what it read."""
-    named, taken = [path for path in paths if path], set[Path]()
-    for path in named:
+    taken = set[Path]()
+    for path in filter(None, paths):
         check_writable(path)
         if path.exists() and any(given.exists() and path.samefile(given) for given in inputs):
             raise InputError(f"{path} is an input, and would be lost: name another file to write")
@@ -30,11 +28,3 @@ def saving(*writers: Callable[[], None]) -> Iterator[None]:
         for write in reversed(writers):
             stack.callback(write)
         yield
-
-
-def load_report(*plots: Path | None) -> Any:
-    """The report package, which takes a while to import, if it can save these plots."""
-    report = importlib.import_module("speedgaps_agents.evaluation.report")
-    for path in filter(None, plots):
-        report.style.kind_of(path)
-    return report

@@ -5,13 +5,12 @@ import importlib
 import io
 import os
 import sys
-from collections import Counter
+import typing
 from collections.abc import Iterator, Sequence
 
 import tyro
 
 from speedgaps_agents._io.signals import stop_on_sigterm
-from speedgaps_agents._io.terminal import tell
 from speedgaps_env import __version__
 from speedgaps_env.errors import InputError, MissingExtraError
 
@@ -49,8 +48,8 @@ def run(name: str, argv: Sequence[str] | None = None, program: str | None = None
     try:
         with stop_on_sigterm(), _standard_output():
             command = importlib.import_module(f"{__name__}.{name}")
+            words = _with_each_flag_once(words, command.Arguments)
             arguments = tyro.cli(command.Arguments, args=words, prog=program)
-            _point_out_repeats(words)
             command.run(arguments)
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.
         sys.exit(1)
@@ -77,8 +76,26 @@ def _standard_output() -> Iterator[None]:
             raise
 
 
-def _point_out_repeats(words: Sequence[str]) -> None:
-    flags = Counter(word.partition("=")[0].replace("_", "-") for word in words)
-    for flag, count in flags.items():
-        if flag.startswith("--") and count > 1:
-            tell(f"{flag} is given more than once, and only the last counts")
+def _with_each_flag_once(words: Sequence[str], arguments: type) -> list[str]:
+    """The parser keeps only the last of a repeated flag. Join lists, and refuse other repeats."""
+    kinds = typing.get_type_hints(arguments)
+    groups: list[list[str]] = [[]]  # Each flag with the words that follow it.
+    for word in words:
+        if word.startswith("--"):
+            groups.append(word.split("=", 1))
+        else:
+            groups[-1].append(word)
+
+    kept = groups[:1]
+    first_uses: dict[str, list[str]] = {}
+    for group in groups[1:]:
+        name = group[0].removeprefix("--").replace("-", "_")
+        first_use = first_uses.setdefault(name, group)
+        if first_use is group or kinds.get(name, bool) is bool:
+            kept.append(group)
+        elif Ellipsis in typing.get_args(kinds[name]):
+            first_use += group[1:]
+        elif first_use[1:] != group[1:]:
+            raise InputError(f"{group[0]} is given twice, with different values: give it once")
+    has_repeats = len(first_uses) < len(groups) - 1
+    return [word for group in kept for word in group] if has_repeats else list(words)

@@ -2,49 +2,59 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
 import tyro
 from tyro.conf import FlagCreatePairsOff
 
-from speedgaps_agents._io.outputs import check_outputs, load_report
+from speedgaps_agents._io.outputs import check_outputs, saving
 from speedgaps_agents._io.terminal import tell
-from speedgaps_agents.evaluation import Comparison, compare, export, tabular
+from speedgaps_agents.cli.options import load_report
+from speedgaps_agents.evaluation import Comparison, compare, export, protocol
 from speedgaps_agents.oracle import has_oracle
 from speedgaps_env._core.files import write_atomically
 from speedgaps_env.errors import InputError
 
+_WILDCARDS = "*?["
+
 
 @dataclass(kw_only=True)
 class Arguments:
-    """Join saved results into one table of methods by ids."""
+    """Join saved results into tables of methods by ids, with the differences between methods."""
 
     files: tyro.conf.Positional[tuple[str, ...]] = ()
-    """Files from `evaluate --json`. Agents of one name are runs of one method. With NAME=FILE,
-    all in the file but the built-in ones are runs of NAME."""
+    """Files from `evaluate --json`. With NAME=FILE, your agents in that file are runs of the method
+    NAME, and FILE may be a pattern such as results/ppo-*.json."""
     reference: FlagCreatePairsOff[bool] = False
-    """Add the shipped results of the built-in agents and of stock learners."""
-    cells: Literal["win-rate", "score"] = "win-rate"
-    """What the table shows for each id."""
+    """Add the shipped results of the built-in agents and of the baseline learners."""
+    against: str | None = None
+    """The method whose lead over each other one is shown; by default your first."""
+    cells: Literal["win-rate", "score"] | None = None
+    """What the tables show for each id. By default scores if your runs have logs."""
     markdown: Path | None = None
-    """Save the table here."""
+    """Save the tables here."""
     latex: Path | None = None
-    """Save the table here."""
-    plot: Path | None = None
-    """Save the table's plot here, as .pdf, .png or .svg."""
+    """Save the tables here."""
     scores: Path | None = None
-    """Save each method's runs x ids array of scores here, as .npz for rliable."""
+    """Save each method's runs x ids array of final scores here, as .npz for rliable."""
+    plot: Path | None = None
+    """Save a plot of the win rates and the overall scores here, as .pdf, .png or .svg."""
+    ladder_plot: Path | None = None
+    """Save a plot of the final score against the size of the game here."""
     curves_plot: Path | None = None
-    """Save the learning curves of the runs here. The results must be of one id."""
+    """Save the learning curves here: the scores from your runs' logs, with a panel for each id.
+    Without logs, or with --curves, it has the win rates of training on one id."""
     curves: tuple[str, ...] = ()
     """Your own curves for that plot, as NAME=FILE: a CSV file with steps and win_rate. Files of
     one name are runs of one method."""
 
 
 def run(arguments: Arguments) -> None:
-    files, curves = [*map(_named, arguments.files)], [*map(_named, arguments.curves)]
-    plots = arguments.plot, arguments.curves_plot
+    files = [named for given in arguments.files for named in _named(given)]
+    curves = [named for given in arguments.curves for named in _named(given)]
+    plots = arguments.plot, arguments.ladder_plot, arguments.curves_plot
     outputs = arguments.markdown, arguments.latex, arguments.scores, *plots
     check_outputs(outputs, inputs=[path for _, path in files + curves])
     if curves and not arguments.curves_plot:
@@ -52,33 +62,46 @@ def run(arguments: Arguments) -> None:
     report = load_report(*plots) if any(plots) else None
 
     results = [{name: path} if name else path for name, path in files]
-    comparison, in_scores = (
-        compare(*results, reference=arguments.reference),
-        arguments.cells == "score",
-    )
-    text = tabular.as_text(comparison, in_scores)
-    if arguments.scores:
-        export.write_scores(_scores(comparison), arguments.scores)
-    if report and arguments.curves_plot:
-        report.save_figure(_curves_figure(report, comparison, curves), arguments.curves_plot)
-    if report and arguments.plot:
-        report.save_figure(report.comparison_figure(comparison), arguments.plot)
+    comparison = compare(*results, reference=arguments.reference, against=arguments.against)
+    in_scores = None if arguments.cells is None else arguments.cells == "score"
+    text = comparison.text(in_scores)
+
+    saves = []
     if arguments.markdown:
-        write_atomically(arguments.markdown, comparison.markdown(in_scores))
+        saves.append(partial(write_atomically, arguments.markdown, comparison.markdown(in_scores)))
     if arguments.latex:
-        write_atomically(arguments.latex, comparison.latex(in_scores))
-    print(text)
+        saves.append(partial(write_atomically, arguments.latex, comparison.latex(in_scores)))
+    if arguments.scores:
+        saves.append(partial(export.write_scores, _scores(comparison), arguments.scores))
+    if report:
+        curves_figure = partial(_curves_figure, report, curves)
+        figures = report.comparison_figure, report.ladder_figure, curves_figure
+        for path, figure in zip(plots, figures, strict=True):
+            if path:
+                saves.append(partial(report.save_figure, figure(comparison), path))
+    with saving(*saves):
+        print(text, flush=True)
 
 
-def _named(given: str) -> tuple[str, Path]:
-    """`FILE`, or `NAME=FILE`. Both may have an `=` of their own."""
-    splits = [(given[:i], Path(given[i + 1 :])) for i, mark in enumerate(given) if mark == "="]
-    choices = [("", Path(given)), *splits]
-    return next((choice for choice in choices if choice[1].exists()), choices[-1])
+def _named(given: str) -> list[tuple[str, Path]]:
+    """The files of `FILE` or `NAME=FILE`, with the name. Both may have an `=` of their own."""
+    readings = [("", given)]
+    readings += [(given[:at], given[at + 1 :]) for at, mark in enumerate(given) if mark == "="]
+    for name, text in readings:
+        path = Path(text).expanduser()
+        if path.exists():
+            return [(name, path)]
+        # No shell expands a pattern that follows a name.
+        if any(mark in text for mark in _WILDCARDS):
+            matches = Path(path.anchor).glob(str(path.relative_to(path.anchor)))
+            if found := [(name, match) for match in sorted(matches)]:
+                return found
+    return [(name, path)]  # Reading it will say that it is missing.
 
 
 def _scores(comparison: Comparison) -> dict[str, Any]:
-    if not (scores := comparison.scores()):
+    scores = comparison.scores()
+    if not scores:
         raise InputError("--scores needs a method that has a score on every id of the table")
     for name, cells in comparison.methods.items():
         if name not in scores:
@@ -88,15 +111,27 @@ def _scores(comparison: Comparison) -> dict[str, Any]:
     return scores
 
 
-def _curves_figure(report: Any, comparison: Comparison, own: list[tuple[str, Path]]) -> Any:
-    if len(comparison.columns) > 1:
-        raise InputError(f"--curves-plot draws one id, not {', '.join(comparison.columns)}")
-    [(env, evaluation)] = comparison.columns.items()
+def _curves_figure(report: Any, own: list[tuple[str, Path]], comparison: Comparison) -> Any:
+    """From logs, unless the user's curves are win rates: those of run folders or of `own` files."""
+    envs = list(comparison.columns)
+    users_runs = comparison.runs_of(comparison.against, envs) if comparison.against else []
+    has_win_rates = any(run.curve and not run.learning for run in users_runs)
+    if not own and not has_win_rates:
+        return report.learning_scores_figure(comparison)
+    if len(envs) > 1:
+        raise InputError(f"--curves-plot draws one id's win rates, not those of {', '.join(envs)}")
+
+    [(env, task)] = comparison.columns.items()
     groups: dict[str, list[Any]] = defaultdict(list)
     for name, cells in comparison.methods.items():
         groups[name] += [run.curve for run in cells[env].runs if run.curve]
+    drawn = [name for name, runs in groups.items() if runs]
     for name, path in own:
         groups[name or path.stem].append(path)
-    scale = evaluation.agents[0].scale
-    optimum = scale.ceiling if scale and has_oracle(evaluation.task.game) else None
-    return report.learning_curves_figure(groups, random=scale and scale.floor, optimum=optimum)
+    scale = protocol.scale_of(task)
+    return report.learning_curves_figure(
+        groups,
+        random=scale.floor if scale else None,
+        optimum=scale.ceiling if scale and has_oracle(task.game) else None,
+        caption=" ".join([f"{task}.", *(comparison.notes(drawn, envs) if drawn else [])]),
+    )

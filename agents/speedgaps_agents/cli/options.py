@@ -1,9 +1,11 @@
 """The options that several commands share. A flag that is not given is None."""
 
+import importlib
 import inspect
 import re
 import typing
 from dataclasses import dataclass, field, fields, make_dataclass
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import tyro
@@ -27,7 +29,7 @@ _RULES = [rule.name for game in GAMES for rule in fields(game)]
 def _flags_of(game: type[Game]) -> list[Any]:
     """A dataclass field for each rule argument, with the type and the help that the game gives."""
     described = dict(re.findall(r"^ {4}(\w+): (.*)$", inspect.getdoc(game) or "", re.MULTILINE))
-    flags = []
+    flags: list[tuple[str, Any, bool | None]] = []
     for name, kind in typing.get_type_hints(game).items():
         if name not in _RULES:
             continue
@@ -74,6 +76,14 @@ class GameOptions(_RuleOptions):
             if value is not None:
                 given[name] = None if value == "unlimited" else value
         return given
+
+
+def load_report(*plots: Path | None) -> Any:
+    """The report package, which takes a while to import, if it can save these plots."""
+    report = importlib.import_module("speedgaps_agents.evaluation.report")
+    for path in filter(None, plots):
+        report.style.kind_of(path)
+    return report
 
 
 def switch(arguments: Any, name: str) -> bool | None:

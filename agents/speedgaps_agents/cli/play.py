@@ -9,7 +9,7 @@ from pathlib import Path
 from speedgaps_agents._io.outputs import check_outputs, saving
 from speedgaps_agents.cli import positions
 from speedgaps_agents.cli.options import GameOptions
-from speedgaps_agents.loading import load_agent
+from speedgaps_agents.loading.lineup import input_files, load_one
 from speedgaps_agents.play import terminal
 from speedgaps_agents.play.session import Session
 from speedgaps_env.errors import InputError, MissingExtraError
@@ -42,11 +42,14 @@ class Arguments(GameOptions):
 def run(arguments: Arguments) -> None:
     if not _SLOWEST <= arguments.speed <= _FASTEST:
         raise InputError(f"--speed must be from {_SLOWEST} to {_FASTEST}, not {arguments.speed}")
-    task, position = arguments.task, _position(arguments)
+    if arguments.agent is None:
+        player, task = None, arguments.task
+    else:
+        player, task = load_one(arguments.agent, arguments.env, arguments.rules)
+    position = _position(arguments)
     if position is not None:
         positions.check(task, position)
-    agent = None if arguments.agent is None else load_agent(arguments.agent, arguments.agent, task)
-    session = Session(task, arguments.deal, position, agent)
+    session = Session(task, arguments.deal, position, player)
     if arguments.hint:
         session.require_hints()
     if arguments.gif is None:
@@ -56,11 +59,12 @@ def run(arguments: Arguments) -> None:
     from speedgaps_agents.play.gif import write_gif
 
     gif = arguments.gif
-    check_outputs([gif], [Path(name) for name in (arguments.position, arguments.agent) if name])
+    inputs = [Path(arguments.position)] if arguments.position else []
+    check_outputs([gif], inputs + input_files(arguments.agent or (), [task]))
     with saving(lambda: write_gif(session.pictures(), gif, arguments.speed)):
-        if agent is None:
+        if player is None:
             _show(session, arguments)
-        while agent and not session.over:
+        while player and not session.over:
             session.play(session.agents_choice())
     verdict = f" {session.verdict}" if session.over else ""
     print(f"Wrote deal {session.deal} to {arguments.gif}.{verdict}")
@@ -79,7 +83,7 @@ def _show(session: Session, arguments: Arguments) -> None:
         from speedgaps_agents.play import window
 
         window.play(session, arguments.speed, arguments.hint)
-    elif session.agent:
+    elif session.player:
         terminal.watch(session, arguments.speed, arguments.hint)
     else:
         if arguments.position == "-" and sys.stdout.isatty():

@@ -7,7 +7,7 @@ import tyro
 
 from speedgaps_agents.cli.options import GameOptions
 from speedgaps_agents.datasets import record
-from speedgaps_agents.loading import load_agent
+from speedgaps_agents.loading.lineup import load_one
 from speedgaps_env._core.state import FIRST_TRAINING_DEAL
 
 
@@ -32,11 +32,11 @@ class Arguments(GameOptions):
 
 
 def run(arguments: Arguments) -> None:
-    task = arguments.task
+    player, task = load_one(arguments.agent, arguments.env, arguments.rules, arguments.seed)
     dataset = record(
         arguments.dataset,
         task,
-        load_agent(arguments.agent, arguments.agent, task, arguments.seed),
+        player.agent,
         arguments.games,
         name=arguments.agent,
         first_deal=arguments.first_deal,

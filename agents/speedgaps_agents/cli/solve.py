@@ -9,11 +9,12 @@ from typing import Annotated, Any
 import numpy as np
 import tyro
 from numpy.typing import NDArray
+from tabulate import tabulate
 
 from speedgaps_agents.agent import Agent
 from speedgaps_agents.cli import positions
 from speedgaps_agents.cli.options import GameOptions, WorkerOptions
-from speedgaps_agents.evaluation.winnable import verdicts
+from speedgaps_agents.evaluation.hindsight import winnable_deals
 from speedgaps_agents.loading import make_agent
 from speedgaps_agents.loading.games import offer_for
 from speedgaps_agents.oracle import Oracle, has_oracle
@@ -55,10 +56,11 @@ def run(arguments: Arguments) -> None:
         raise InputError(f"--budget is the solver's limit, and {task} has no solver")
     if arguments.winnable is not None:
         deals = _deals(arguments, *arguments.winnable)
-        _list_winnable(deals, verdicts(task, deals, budget, arguments.pool))
+        _list_winnable(deals, winnable_deals(task, deals, budget, arguments.pool))
         return
 
-    env, game = task.make(observation="cards"), task.game
+    game = task.game
+    env = task.make(observation="cards")
     observation, _ = env.reset(options=_start(arguments, task))
     print(game.render_text(env.state))
     if game.engine.is_over(env.state):
@@ -95,7 +97,8 @@ def _deals(arguments: Arguments, first: int, last: int) -> range:
 
 def _list_winnable(deals: range, found: Iterable[bool | None]) -> None:
     """The numbers alone go to standard output, so that it can be saved as it is."""
-    count, undecided = 0, []
+    count = 0
+    undecided = []
     for deal, winnable in zip(deals, found, strict=True):
         if winnable:
             print(deal)
@@ -104,7 +107,9 @@ def _list_winnable(deals: range, found: Iterable[bool | None]) -> None:
             undecided.append(str(deal))
     print(f"{count:,} of {len(deals):,} deals can be won.", file=sys.stderr)
     if undecided:
-        named = " ".join(undecided[:_NAMED_UNDECIDED]) + " ..." * bool(undecided[_NAMED_UNDECIDED:])
+        named = " ".join(undecided[:_NAMED_UNDECIDED])
+        if len(undecided) > _NAMED_UNDECIDED:
+            named += " ..."
         print(f"{len(undecided):,} more are undecided, and left out: {named}", file=sys.stderr)
 
 
@@ -126,9 +131,9 @@ def _verdict(env: SolitaireEnv, solution: Solution) -> str:
 
 def _print_chances(env: SolitaireEnv, observation: Bytes, oracle: Oracle) -> None:
     values = oracle.action_values(observation)
-    print("move     chance of winning")
-    for action in _best_first(values):
-        print(f"{env.format_action(action):9}{_chance(values[action]):>7}")
+    rows = [(env.format_action(action), _chance(values[action])) for action in _best_first(values)]
+    headings = "move", "chance of winning"
+    print(tabulate(rows, headings, "plain", disable_numparse=True, colalign=("left", "right")))
     if np.isnan(values).any():
         print("\nThe search ran out of room. A larger --memory may settle what is unknown.")
     print("\n" + _best_line(env, oracle, values))
@@ -171,9 +176,10 @@ def _line_to_the_shuffle(env: SolitaireEnv, title: str, moves: list[str]) -> str
         ending = "and the game is won"
     else:
         ending = "then shuffle" if env.state.shuffles else "and the game is lost"
-    line = f"{' '.join(moves)}, {ending}" if moves else "shuffle"
-    board = env.game.render_text(env.state).rstrip()
-    return textwrap.fill(f"{title}: {line}.", 80) + f"\n\n{board}" * bool(moves)
+    if not moves:
+        return f"{title}: shuffle."
+    line = textwrap.fill(f"{title}: {' '.join(moves)}, {ending}.", 80)
+    return f"{line}\n\n{env.game.render_text(env.state).rstrip()}"
 
 
 def _is_won(env: SolitaireEnv) -> bool:

@@ -1,245 +1,315 @@
-"""Saved evaluations, joined into one table of methods by ids."""
+"""What `compare` returns: methods by ids, their overall scores, and their differences."""
 
-import os
-import warnings
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
-from speedgaps_agents.evaluation import tabular
-from speedgaps_agents.evaluation.intervals import Interval
-from speedgaps_agents.evaluation.results import CHOSEN, AgentResult, Evaluation, Evaluations, Sweep
-from speedgaps_agents.loading import BUILT_IN
-from speedgaps_env import ids
-from speedgaps_env.errors import InputError, brief
-
-REFERENCE = Path(__file__).with_name("reference")
-"""A folder of files for each id, which `benchmarks/reference.py` writes."""
+from speedgaps_agents.evaluation import protocol, tables
+from speedgaps_agents.evaluation.intervals import Estimate
+from speedgaps_agents.evaluation.results import AgentResult, Metric, Sweep, weighted_sum
+from speedgaps_agents.evaluation.tables import Table
+from speedgaps_agents.task import Task
+from speedgaps_env.errors import InputError, UnknownNameError, one_of
 
 
-class Cell(Sweep):
-    """One method's runs on one id."""
-
-    @property
-    def interval(self) -> Interval:
-        """Over runs and deals. That of a single run is over the deals, and is about that run."""
-        return self.ci95 if len(self.runs) > 1 else self.runs[0].ci95
-
-    @property
-    def score(self) -> tuple[float, Interval] | None:
-        if (scale := self.runs[0].scale) is None:
-            return None
-        low, high = map(scale.normalize, self.interval)
-        return scale.normalize(self.mean), (low, high)
+class _Shown(NamedTuple):
+    title: str
+    format: str
 
 
-@dataclass(frozen=True)
+METRICS = {
+    "final": _Shown("final score", "z.3f"),
+    "learning": _Shown("learning score", "z.3f"),
+    "regret": _Shown("cumulative regret", "z,.0f"),
+    "chance": _Shown("chance of winning", "z.2%"),
+}
+
+
+class Section(NamedTuple):
+    """Ids that share a table."""
+
+    envs: tuple[str, ...]
+    mean_title: str
+    """The heading of their mean. Empty for challenges, which are reported one by one."""
+
+
+@dataclass(frozen=True, eq=False)
 class Comparison:
-    """Methods by ids. `print` gives the table. A features id counts as its plain id."""
+    """Methods by ids. `print` gives its tables.
 
-    methods: dict[str, dict[str, Cell]]
-    """By name and then by id, the runs of each."""
-    columns: dict[str, Evaluation]
-    """By id, the first evaluation on it. The others have the same rules, suite and protocol."""
+    A figure comes as `(value, (low, high))`, with a 95% interval over new runs and new deals. Where
+    a method has one run, the interval of its final score is for that agent alone, and that of its
+    learning score is infinite. The metrics are `"final"` and `"learning"` for the two scores,
+    `"regret"` for the cumulative regret, and `"chance"` for the chance of winning.
+
+    Attributes:
+        methods: By name and then by id, a `Sweep`, whose `runs` are `AgentResult`s.
+        columns: By id, the `Task` that was played.
+        against: The method whose lead over each other one the tables show.
+        stopped: The results that come from an evaluation which was stopped.
+    """
+
+    methods: dict[str, dict[str, Sweep]]
+    columns: dict[str, Task]
+    against: str | None = None
+    stopped: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        if self.against is not None:
+            self._cells(self.against)
 
     def __repr__(self) -> str:
-        return tabular.as_text(self)
+        return self.text()
 
-    def overall(self, method: str) -> tuple[float, Interval] | None:
-        """The mean score over all ids of the table, if the method has one on each.
+    def overall(self, method: str, metric: Metric = "final") -> Estimate | None:
+        """A method's mean over the ids of its table. None if it lacks an id, or that metric.
 
-        The interval is the mean of theirs, which holds however their errors go together: related
-        ids share their deals, and one network may play several.
+        If the comparison holds all ids of a track and others too, each track has its own table.
         """
-        scores = [score for cell in self.methods[method].values() if (score := cell.score)]
-        if len(scores) < len(self.columns):
+        one_of("metric", metric, get_args(Metric))
+        envs = self._overall_ids(method)
+        return self.mean(method, envs, metric) if envs else None
+
+    def difference(
+        self, method: str, other: str, metric: Metric = "final", env: str | None = None
+    ) -> Estimate:
+        """One method's figure less another's: over their runs, and paired by deal.
+
+        Args:
+            env: The id to compare them on. By default the difference is that of `overall`.
+        """
+        one_of("metric", metric, get_args(Metric))
+        shared = [one for one in self._cells(method) if one in self._cells(other)]
+        envs = self._overall_ids(method, other) if env is None else (env,)
+        if not envs or not set(envs) <= set(shared):
+            raise InputError(
+                f"{method} and {other} do not both have {env or 'every id of the table'}. "
+                f"Name one of the ids that they share, as env: {', '.join(shared) or 'none'}"
+            )
+        found = self._lead(method, other, envs, metric)
+        if found is None:
+            raise InputError(
+                f"{method} and {other} do not both have a {METRICS[metric].title}. A score needs "
+                "an id's own rules and a suite, and the figures of learning need a log"
+            )
+        return found
+
+    def mean(self, method: str, envs: Sequence[str], metric: Metric = "final") -> Estimate | None:
+        """A method's mean over the ids `envs`. None if it lacks one of them, or that metric."""
+        cells = self._cells(method)
+        if not set(envs) <= cells.keys():
             return None
-        mean, low, high = np.mean([(score, *ends) for score, ends in scores], axis=0).tolist()
-        return mean, (low, high)
+        return weighted_sum([(1 / len(envs), cells[env]) for env in envs], metric)
 
     def scores(self) -> dict[str, NDArray[np.float64]]:
-        """For rliable: the `(runs, ids)` scores of each method that has an overall score.
+        """For rliable: the `(runs, ids)` final scores of each method that has an overall score.
 
         Where a method has more runs on some ids, those past the fewest are left out.
         """
         found = {}
-        for name in filter(self.overall, self.methods):
-            by_id = ([run.normalized_score for run in c.runs] for c in self.methods[name].values())
-            found[name] = np.array([*zip(*by_id, strict=False)])
+        for method in filter(self.overall, self.methods):
+            cells = [self.methods[method][env] for env in self._overall_ids(method)]
+            runs = min(len(cell.runs) for cell in cells)
+            by_id = [[run.normalized_score for run in cell.runs[:runs]] for cell in cells]
+            found[method] = np.transpose(np.array(by_id))
         return found
 
-    def markdown(self, scores: bool = False) -> str:
-        """The table. Its cells are win rates, or with `scores` the normalized scores."""
-        return tabular.as_markdown(self, scores)
+    def text(self, scores: bool | None = None) -> str:
+        """The tables for a terminal.
 
-    def latex(self, scores: bool = False) -> str:
-        """The table as a `tabular` that needs no package."""
-        return tabular.as_latex(self, scores)
+        Args:
+            scores: Whether the cells are scores, or win rates. By default they are scores if the
+                method `against` has a learning score.
+        """
+        return "\n\n".join(table.text() for table in self._tables(scores, notes_once=True))
 
+    def markdown(self, scores: bool | None = None) -> str:
+        """The tables in Markdown. `scores` is as for `text`."""
+        return "\n".join(table.markdown() for table in self._tables(scores, notes_once=True))
 
-class _Source(NamedTuple):
-    origin: str
-    evaluation: Evaluation
-    rename: str | None
+    def latex(self, scores: bool | None = None) -> str:
+        """Each table as a `tabular` that needs no package. `scores` is as for `text`."""
+        return "\n".join(table.latex() for table in self._tables(scores, notes_once=False))
 
-
-class _Run(NamedTuple):
-    method: str
-    source: _Source
-    agent: AgentResult
+    # What tables and plots are made from
 
     @property
-    def key(self) -> tuple[Any, ...]:
-        """What two copies of one run share, besides their games."""
-        agent = self.agent
-        return self.method, _column(self.source), agent.name, agent.uses_features, agent.sampled
+    def sections(self) -> list[Section]:
+        """One for all ids, unless a whole track is among others: then one for each such track."""
+        tracks = [envs for envs in protocol.TRACK_IDS.values() if set(envs) <= set(self.columns)]
+        if not tracks:
+            count = len(self.columns)
+            return [Section(tuple(self.columns), f"mean on {count} ids" if count > 1 else "")]
+        sections = [Section(envs, "overall") for envs in tracks]
+        others = tuple(env for env in self.columns if not any(env in envs for envs in tracks))
+        return [*sections, Section(others, "")] if others else sections
+
+    def runs_of(self, method: str, envs: Sequence[str]) -> list[AgentResult]:
+        """A method's runs on those of `envs` that it has played."""
+        return [
+            run for env, cell in self._cells(method).items() if env in envs for run in cell.runs
+        ]
+
+    def departures_of(self, method: str, envs: Sequence[str]) -> list[str]:
+        """The ways in which a method's runs on `envs` depart from the protocol."""
+        departures = tables.departures_of(self.runs_of(method, envs))
+        cells = [cell for env, cell in self._cells(method).items() if env in envs]
+        if any(cell.runs[0].track != "open" and len(cell.runs) < protocol.RUNS for cell in cells):
+            departures.append(f"fewer than {protocol.RUNS} runs")
+        return departures
+
+    def notes(self, methods: Sequence[str], envs: Sequence[str]) -> list[str]:
+        """What stands under every table and plot of these methods on these ids."""
+        games = {
+            (method, env): cell.runs[0].num_games
+            for method in methods
+            for env, cell in self.methods[method].items()
+            if env in envs and cell.runs[0].num_games
+        }
+        notes = ["Intervals are at 95%."]
+        if games:
+            [(usual, _)] = Counter(games.values()).most_common(1)
+            method, env = next(iter(games))
+            suite = self.methods[method][env].runs[0].suite
+            notes.insert(0, f"Each run played {usual:,} {suite} deals.")
+            notes += [
+                f"{method} played {count:,} deals of {env}."
+                for (method, env), count in games.items()
+                if count != usual
+            ]
+        notes += tables.protocol_notes({name: self.departures_of(name, envs) for name in methods})
+        return notes + [f"{origin} is {tables.PARTIAL}" for origin in self.stopped]
+
+    def _cells(self, method: str) -> dict[str, Sweep]:
+        if method not in self.methods:
+            raise UnknownNameError("method", method, list(self.methods))
+        return self.methods[method]
+
+    def _overall_ids(self, method: str, *others: str) -> tuple[str, ...]:
+        """The ids of a table that all these methods fill: if possible, of the first's track."""
+        played = set(self._cells(method)).intersection(*map(self._cells, others))
+        sections = self.sections
+        has_mean = [one.envs for one in sections if one.mean_title or len(sections) == 1]
+        filled = [envs for envs in has_mean if set(envs) <= played]
+        for track, envs in protocol.TRACK_IDS.items():
+            if envs in filled and self.methods[method][envs[0]].runs[0].track == track:
+                return envs
+        return filled[0] if filled else ()
+
+    def _lead(
+        self, method: str, other: str, envs: Sequence[str], metric: Metric
+    ) -> Estimate | None:
+        if not set(envs) <= self.methods[method].keys() & self.methods[other].keys():
+            return None
+        ahead = [(1 / len(envs), self.methods[method][env]) for env in envs]
+        behind = [(-1 / len(envs), self.methods[other][env]) for env in envs]
+        return weighted_sum(ahead + behind, metric)
+
+    # The tables
+
+    def _tables(self, scores: bool | None, notes_once: bool) -> Iterator[Table]:
+        if scores is None:
+            runs = self.runs_of(self.against, list(self.columns)) if self.against else []
+            scores = any(run.learning and run.scale for run in runs)
+        for section in self.sections:
+            methods = [name for name in self.methods if self.runs_of(name, section.envs)]
+            if scores:
+                found = self._score_tables(section, methods)
+            else:
+                found = [self._win_rate_table(section, methods)]
+            found += self._difference_tables(section, methods)
+            notes = [
+                "×N is the mean of N runs. Without it, an interval is for that one agent.",
+                *self.notes(methods, section.envs),
+            ]
+            shown = [table for table in found if table.rows]
+            for table in shown:
+                yield (
+                    table if notes_once and table is not shown[-1] else table._replace(notes=notes)
+                )
+
+    def _win_rate_table(self, section: Section, methods: list[str]) -> Table:
+        def win_rate(method: str, env: str) -> str:
+            cell = self.methods[method].get(env)
+            if cell is None or not cell.runs[0].num_games:
+                return ""
+            return tables.percent(cell.mean, cell.interval) + _count_of_runs(cell)
+
+        rows = {}
+        for method in methods:
+            rows[method] = {str(self.columns[env]): win_rate(method, env) for env in section.envs}
+            if section.mean_title or len(section.envs) == 1:
+                score = self.mean(method, section.envs)
+                heading = f"score, {section.mean_title}" if section.mean_title else "score"
+                rows[method][heading] = tables.with_interval(score) if score else ""
+        return self._table("Win rate", section, rows)
+
+    def _score_tables(self, section: Section, methods: list[str]) -> list[Table]:
+        for env in section.envs:
+            cell = next(self.methods[name][env] for name in methods if env in self.methods[name])
+            if cell.runs[0].scale is None:
+                raise InputError(f"{cell.name} has no score: only an id's own rules and suites do")
+        found = []
+        metrics: list[Metric] = ["final", "learning", "regret"]
+        for metric in metrics:
+            rows = {}
+            for method in methods:
+                mean = partial(self.mean, method, metric=metric)
+                rows[method] = self._figures(section, mean, METRICS[metric].format)
+                for env, cell in self.methods[method].items():
+                    if rows[method].get(heading := str(self.columns[env])):
+                        rows[method][heading] += _count_of_runs(cell)
+            found.append(self._table(METRICS[metric].title.capitalize(), section, rows))
+        return found
+
+    def _difference_tables(self, section: Section, methods: list[str]) -> list[Table]:
+        if self.against is None or self.against not in methods:
+            return []
+        has_score = all(run.scale for run in self.runs_of(self.against, section.envs))
+        metrics: list[Metric] = ["final" if has_score else "chance", "learning"]
+        found = []
+        for metric in metrics:
+            title, spec = METRICS[metric]
+            rows = {
+                other: self._figures(
+                    section, partial(self._lead, self.against, other, metric=metric), f"+{spec}"
+                )
+                for other in methods
+                if other != self.against
+            }
+            found.append(self._table(f"Lead of {self.against} in {title}, over", section, rows))
+        return found
+
+    def _figures(
+        self, section: Section, figure: Callable[[Sequence[str]], Estimate | None], spec: str
+    ) -> dict[str, str]:
+        """By heading, a figure for each id of a section and for their mean."""
+        spans: dict[str, Sequence[str]] = {str(self.columns[env]): [env] for env in section.envs}
+        if section.mean_title:
+            spans[section.mean_title] = section.envs
+        found = {heading: figure(envs) for heading, envs in spans.items()}
+        return {key: tables.with_interval(one, spec) if one else "" for key, one in found.items()}
+
+    def _table(self, title: str, section: Section, figures: dict[str, dict[str, str]]) -> Table:
+        """A row for each method that has any figure, with what tells its runs from others."""
+        rows = []
+        for method, cells in figures.items():
+            if any(cells.values()):
+                runs = self.runs_of(method, section.envs)
+                described = {
+                    "method": method,
+                    "track": tables.track_of(runs, self.departures_of(method, section.envs)),
+                    "steps": tables.steps_of(runs),
+                    "plays": ", ".join(tables.manners_of(*runs)),
+                }
+                rows.append(described | cells)
+        return Table(title, tables.without_empty_columns(rows) if rows else [])
 
 
-def compare(*results: Any, reference: bool = False) -> Comparison:
-    """Join evaluations across agents, seeds and ids.
-
-    Agents of one name are runs of one method. A run that is in several results counts once.
-
-    Args:
-        results: Evaluations, or the files that they were saved to. A mapping from a name to some
-            makes all their agents, but for the built-in ones, runs of the method of that name.
-        reference: Add the shipped results on the same ids, or on all if there are no others.
-    """
-    sources = [*_sources(results)]
-    if reference:
-        played = {_column(source) for source in sources}
-        shipped = [env for env in ids.ENV_IDS if env in played or not played]
-        files = sorted((f for env in shipped for f in (REFERENCE / env).glob("*.gz")), key=_order)
-        sources += [source._replace(origin="the reference") for source in _sources(files)]
-    if not sources:
-        raise InputError("there is nothing to compare: name some results, or ask for the reference")
-    columns: dict[str, _Source] = {}
-    for source in sources:
-        _require_alike(sources[0], columns.setdefault(_column(source), source), source)
-    order = sorted(columns, key=ids.registered.index)
-    methods = {
-        name: {env: _cell(name, env, runs[env]) for env in order if env in runs}
-        for name, runs in _methods(sources).items()
-    }
-    return Comparison(methods, {env: columns[env].evaluation for env in order})
-
-
-def _order(file: Path) -> tuple[int, str]:
-    """The built-in agents come first, in their usual order."""
-    name, known = file.name.removesuffix(".json.gz"), ["built-in", *BUILT_IN]
-    return known.index(name) if name in known else len(known), name
-
-
-def _sources(results: Iterable[Any], rename: str | None = None) -> Iterator[_Source]:
-    for given in results:
-        is_file = isinstance(given, str | os.PathLike)
-        found = Evaluation.load(given) if is_file else given
-        if isinstance(found, Evaluation | Evaluations):
-            for one in found.values() if isinstance(found, Evaluations) else [found]:
-                yield _Source(str(given) if is_file else f"that of {one.task}", one, rename)
-        elif isinstance(found, Mapping):
-            for name, some in found.items():
-                yield from _sources([some], str(name))
-        elif isinstance(found, list | tuple):
-            yield from _sources(found, rename)
-        else:
-            raise InputError(f"compare takes evaluations and their files, not {brief(given)}")
-
-
-def _column(source: _Source) -> str:
-    return ids.plain_id(source.evaluation.task.env)
-
-
-def _require_alike(first: _Source, first_on_id: _Source, source: _Source) -> None:
-    def require(what: str, other: _Source, ours: Any, theirs: Any) -> None:
-        if ours != theirs:
-            raise InputError(
-                f"cannot join results of different {what}: "
-                f"{other.origin} has {theirs}, and {source.origin} has {ours}"
-            )
-
-    this, that = source.evaluation, first_on_id.evaluation
-    require("protocol versions", first, this.protocol, first.evaluation.protocol)
-    require("suites", first, this.suite, first.evaluation.suite)
-    rules, others = this.task.game.rules, that.task.game.rules
-    differing = [name for name in rules if rules[name] != others[name]]
-    shown = (", ".join(f"{name}={of[name]!r}" for name in differing) for of in (rules, others))
-    require(f"rules on {_column(source)}", first_on_id, *shown)
-    if this.suite == CHOSEN and not np.array_equal(
-        this.random.games["deal"], that.random.games["deal"]
-    ):
-        raise InputError(
-            f"cannot join results of different suites: {first_on_id.origin} and {source.origin} "
-            "were played on different lists of chosen deals"
-        )
-
-
-def _methods(sources: list[_Source]) -> dict[str, dict[str, list[AgentResult]]]:
-    """Runs by method and id. One name in both tracks, or sampled and not, is two methods."""
-    runs: dict[tuple[str, bool, bool], dict[str, list[AgentResult]]] = defaultdict(dict)
-    for name, source, agent in _distinct_runs(sources):
-        by_id = runs[name, agent.uses_features, agent.sampled]
-        by_id.setdefault(_column(source), []).append(agent)
-    methods: dict[str, dict[str, list[AgentResult]]] = {}
-    for (name, features, sampled), found in runs.items():
-        rivals = [key for key, on in runs.items() if key[0] == name and on.keys() & found.keys()]
-        both_tracks = any(key[0] == name and key[1] != features for key in runs)
-        both_ways = any(key[1:] == (features, not sampled) for key in rivals)
-        label = (
-            name
-            + " (features)" * (features and both_tracks)
-            + " (sampled)" * (sampled and both_ways)
-        )
-        for env, some in found.items():
-            methods.setdefault(label, {}).setdefault(env, []).extend(some)
-    return methods
-
-
-def _distinct_runs(sources: list[_Source]) -> list[_Run]:
-    """Each with its method's name. Of the copies of a run, the one with the most games stays."""
-    kept: list[_Run] = []
-    for source in sources:
-        swept = {run.name: sweep.name for sweep in source.evaluation.sweeps for run in sweep.runs}
-        for agent in source.evaluation.agents:
-            name, is_built_in = swept.get(agent.name, agent.name), agent.name in BUILT_IN
-            run = _Run(name if is_built_in else source.rename or name, source, agent)
-            namesakes = {i: other for i, other in enumerate(kept) if other.key == run.key}
-            copies = [i for i, other in namesakes.items() if _agree(agent, other.agent)]
-            if copies:
-                first = kept[copies[0]]
-                if not is_built_in and agent.seconds != first.agent.seconds:
-                    warnings.warn(
-                        f"{agent.name} plays the same games in {first.source.origin} and in "
-                        f"{source.origin}, and counts once. If these are two runs, name them apart",
-                        stacklevel=4,
-                    )
-                kept[copies[0]] = max(first, run, key=lambda copy: copy.agent.num_games)
-                continue
-            seeds = {other.source.evaluation.seed for other in namesakes.values()}
-            if is_built_in and source.evaluation.seed in seeds:  # It is of another release.
-                run = run._replace(method=f"{name} ({source.origin})")
-            kept.append(run)
-    return kept
-
-
-def _agree(one: AgentResult, other: AgentResult) -> bool:
-    """On every deal that both have."""
-    games, others = one.outcomes(), other.outcomes()
-    if games is None or others is None:
-        return (one.wins, one.num_games) == (other.wins, other.num_games)
-    shared = min(len(games), len(others))
-    return bool((games[:shared] == others[:shared]).all())
-
-
-def _cell(name: str, env: str, runs: list[AgentResult]) -> Cell:
-    if len(counts := sorted({run.num_games for run in runs})) > 1:
-        raise InputError(
-            f"cannot join results of different suites: the runs of {name} on {env} played "
-            f"{' and '.join(f'{count:,}' for count in counts)} games"
-        )
-    return Cell(name, runs)
+def _count_of_runs(cell: Sweep) -> str:
+    return f" ×{len(cell.runs)}" if len(cell.runs) > 1 else ""

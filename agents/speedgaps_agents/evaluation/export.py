@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from speedgaps_agents.evaluation.results import Evaluation
-from speedgaps_agents.evaluation.rollout import GAME
-from speedgaps_agents.evaluation.table import printable
+from speedgaps_agents.evaluation.evaluations import Evaluation
+from speedgaps_agents.evaluation.records import GAME
+from speedgaps_agents.evaluation.tables import printable
 from speedgaps_env._core.files import write_atomically
 
 FORMAT = 1
@@ -21,7 +21,8 @@ FORMAT = 1
 
 def write_csv(evaluation: Evaluation, path: Path) -> None:
     """A row for each agent and deal."""
-    rows, text = _csv_rows(evaluation), io.StringIO()
+    rows = _csv_rows(evaluation)
+    text = io.StringIO()
     writer = csv.writer(text)
 
     def chunks() -> Iterator[bytes]:
@@ -38,9 +39,12 @@ def _csv_rows(evaluation: Evaluation) -> Iterator[tuple[Any, ...]]:
     fields = GAME.names or ()
     yield "agent", *fields, "regret", "format"
     for agent in evaluation.agents:
+        if agent.games is None:
+            continue
         # A spreadsheet would run a name that starts like a formula.
-        name = "'" * agent.name.lstrip().startswith(("=", "+", "-", "@")) + agent.name
-        regrets = agent.verdict.regrets if agent.verdict else repeat("")
+        is_formula = agent.name.lstrip().startswith(("=", "+", "-", "@"))
+        name = f"'{agent.name}" if is_formula else agent.name
+        regrets: Any = agent.verdict.regrets if agent.verdict else repeat("")
         for game, regret in zip(agent.games, regrets, strict=False):
             yield name, *map(int, game.item()), regret, FORMAT
 

@@ -1,21 +1,22 @@
-"""Drawing a policy's actions, with chance that belongs to the board and not to the batch."""
+"""Drawing a policy's actions, with randomness that belongs to the board and not to the batch."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from speedgaps_agents.agent import Masks, Numbers, StatefulAgent
+from speedgaps_agents.agent import BatchAgent, Masks, Numbers
 from speedgaps_agents.networks.agent import NetworkAgent
 from speedgaps_env._core import rng
 from speedgaps_env._jit import kernel
 
 
 class GumbelSampler:
-    """A stream of chance for each board."""
+    """Draws from logits, with a random stream for each board."""
 
     def __init__(self, seeds: Numbers) -> None:
-        self._seeds, self._drawn = seeds, np.zeros(len(seeds), np.int64)
+        self._seeds = seeds
+        self._drawn = np.zeros(len(seeds), np.int64)
 
     def __call__(self, logits: NDArray[Any], boards: Numbers) -> Numbers:
         """An action for each of `boards`, by the softmax of its row of `logits`."""
@@ -25,11 +26,15 @@ class GumbelSampler:
         return np.argmax(logits - np.log(-np.log(uniform)), axis=1)
 
 
-class SampledNetwork(StatefulAgent):
-    sampled = True
+class SampledNetwork(BatchAgent):
+    """A network of ours that draws its actions."""
 
     def __init__(self, network: NetworkAgent) -> None:
-        self._network, self.observation = network, network.observation
+        self._network = network
+
+    @property
+    def observation(self) -> str:
+        return self._network.observation
 
     def reset(self, seeds: Numbers) -> None:
         self._sample = GumbelSampler(seeds)

@@ -1,7 +1,7 @@
 """Stable-Baselines3 models, live or saved. Loading one unpickles it, which can run code."""
 
 import copy
-import pickle
+import json
 import re
 import sys
 import zipfile
@@ -12,18 +12,25 @@ from typing import Any, NamedTuple
 import gymnasium
 import numpy as np
 
-from speedgaps_agents.loading.sb3_inputs import USE_WRAP, Inputs
 from speedgaps_agents.task import Task
 from speedgaps_env import ids
 from speedgaps_env.errors import InputError, require
 from speedgaps_env.wrappers import EveryActionLegal
 
-_IDS = *ids.ENV_IDS, *ids.FEATURE_IDS
+USE_WRAP = "To play it through its wrappers, evaluate an agent that has wrap(env)"
+_NEEDED = "policy_class", "policy_kwargs", "observation_space", "action_space", "_last_obs", "seed"
+"""What we read of a zip. The rest, such as a schedule, may need packages that are not installed."""
 
 
 class Model(NamedTuple):
     name: str
     policy: Any
+    seed: int | None
+    task: Task | None
+    """What it was trained on, if that is known."""
+    remaps: bool
+    """Whether it was trained under `EveryActionLegal`."""
+    on_policy: bool
     last_seen: Any
     """The last observations of its training, as the policy got them. None if it never learned."""
     normalizer: Any = None
@@ -37,129 +44,97 @@ def is_live(value: Any) -> bool:
     return base is not None and isinstance(value, base.BaseAlgorithm)
 
 
-def from_live(name: str, model: Any) -> Model:
-    for env in _layers(model.get_env()):
-        is_own_rule = isinstance(env, gymnasium.ActionWrapper) and type(env) is not EveryActionLegal
-        if is_own_rule or _changes_numbers(env):
-            raise InputError(f"{name} was trained under {type(env).__name__}. {USE_WRAP}")
+def load(name: str, given: Any) -> Model:
+    """From the path of a zip, from a live model, or from what this has returned before."""
+    if isinstance(given, Model):
+        return given
+    return _from_zip(given) if isinstance(given, Path) else _from_live(name, given)
+
+
+def _from_live(name: str, model: Any) -> Model:
+    task, remaps = _read_stamp(model.action_space)
+    if layers := list(_layers(model.get_env())):
+        *wrappers, core = layers
+        for wrapper in wrappers:
+            if _changes_actions(wrapper) or _changes_numbers(wrapper):
+                raise InputError(f"{name} was trained under {type(wrapper).__name__}. {USE_WRAP}")
+        task = _read_stamp(core.action_space)[0] or task
+        remaps = any(isinstance(wrapper, EveryActionLegal) for wrapper in wrappers)
     normalizer = copy.deepcopy(model.get_vec_normalize_env())  # A copy has no env.
-    return Model(name, model.policy, model._last_obs, normalizer)
+    on_policy = hasattr(model, "gae_lambda")
+    return Model(
+        name, model.policy, model.seed, task, remaps, on_policy, model._last_obs, normalizer
+    )
 
 
-def task_of(model: Any) -> Task | None:
-    """The id and the rules of a live model's env, if it has one of ours."""
-    try:
-        spec, game = (model.get_env().get_attr(name, 0)[0] for name in ("spec", "game"))
-        return Task.of(spec.id, game.rules)
-    except (AttributeError, InputError):
-        return None
-
-
-def find_zip(path: Path) -> Path | None:
-    """SB3 adds `.zip` to a name with no dot, both when it saves and when it loads."""
-    if path.is_file() and (path.suffix == ".zip" or zipfile.is_zipfile(path)):
-        return path
-    return longer if (longer := Path(f"{path}.zip")).is_file() else None
-
-
-def from_zip(path: Path) -> Model:
+def _from_zip(path: Path) -> Model:
     saving = require("stable_baselines3.common.save_util", "train")
     try:
+        with zipfile.ZipFile(path) as archive:
+            keys = json.loads(archive.read("data")).keys()
+        skipped = dict.fromkeys(keys - set(_NEEDED))
         with path.open("rb") as file:
-            data, parameters, _ = saving.load_from_zip_file(file, device="cpu")
-        policy_class, arguments = data["policy_class"], data["policy_kwargs"]
-        given = [data["observation_space"], data["action_space"]]
-        if "n_delta" not in data:  # ARS takes no gradients, so its policy has no learning rate.
-            given.append(lambda _: 0.0)
+            data, parameters, _ = saving.load_from_zip_file(file, True, skipped, "cpu")
+        arguments = [data["observation_space"], data["action_space"]]
+        if "n_delta" not in keys:  # ARS takes no gradients, so its policy has no learning rate.
+            arguments.append(lambda _: 0.0)
         with require("torch", "train").random.fork_rng(devices=[]):
-            policy = policy_class(*given, **arguments)
+            policy = data["policy_class"](*arguments, **data["policy_kwargs"])
         policy.load_state_dict(parameters["policy"])
     except Exception as error:
         raise InputError(f"{path} is no Stable-Baselines3 model: {error!r}") from error
-    return Model(str(path), policy, data.get("_last_obs"), path=path)
+    task, remaps = _read_stamp(data["action_space"])
+    task = task or _task_in_zoo(path)
+    on_policy = "gae_lambda" in keys
+    last_seen = data.get("_last_obs")
+    return Model(str(path), policy, data.get("seed"), task, remaps, on_policy, last_seen, path=path)
 
 
-def normalizer_of(model: Model, inputs: Inputs) -> Any:
-    """The `VecNormalize` that the model's observations need, or None if they need none."""
-    if model.normalizer is not None:
-        found = model.normalizer
-    elif model.last_seen is not None and inputs.are_unchanged(model.last_seen):
-        return None
-    else:
-        found = model.path and _saved_normalizer(model.path, model.last_seen)
-    if found and found.observation_space != inputs.theirs:
-        raise InputError(f"the VecNormalize of {model.name} is for other observations. {USE_WRAP}")
-    if found and found.norm_obs:
-        raw = found.old_obs  # Only VecNormalize may have changed them.
-        if not len(raw) or inputs.are_unchanged(raw):
-            return found
-    elif inputs.same_bounds if model.last_seen is None else inputs.are_unchanged(model.last_seen):
-        return None
-    where = (
-        f"save them as {model.path.parent / 'vecnormalize.pkl'}"
-        if model.path
-        else "load the model with that env"
-    )
-    advice = "" if found else f"If VecNormalize did that, its statistics are needed: {where}. "
-    raise InputError(
-        f"{model.name} was trained on observations that a wrapper had changed, or on other rules. "
-        f"{advice}{USE_WRAP}"
-    )
+def _read_stamp(action_space: Any) -> tuple[Task | None, bool]:
+    """The task, and whether actions were remapped, as our envs note them on their action space.
+
+    A model whose space has no such note is played as under `EveryActionLegal`, the one way that
+    the manual gives to train without masks.
+    """
+    stamp = getattr(action_space, "speedgaps", None)
+    if stamp is None:
+        return None, True
+    is_ours = stamp["env"] in (*ids.registered, *ids.FEATURE_IDS)
+    task = Task.of(stamp["env"], stamp["rules"]) if is_ours else None
+    return task, stamp["every_action_legal"]
 
 
-def _saved_normalizer(path: Path, last_seen: Any) -> Any:
-    checkpoint = re.sub(r"_(\d+_steps)$", r"_vecnormalize_\1", path.stem)  # CheckpointCallback's.
-    places = f"{checkpoint}.pkl", f"{path.stem}/vecnormalize.pkl", "vecnormalize.pkl"
-    files = [path.parent / place for place in places]
-    files += [path.parent / env_id / "vecnormalize.pkl" for env_id in _IDS]  # The Zoo's.
-    vec_env = require("stable_baselines3.common.vec_env", "train")
-    for file in filter(Path.is_file, files[checkpoint == path.stem :]):
-        try:
-            found = pickle.loads(file.read_bytes())
-        except Exception as error:
-            raise InputError(f"{file} is damaged: {error!r}") from error
-        if not isinstance(found, vec_env.VecNormalize):
-            raise InputError(f"{file} holds a {type(found).__name__}, not a VecNormalize")
-        is_shared = file == path.with_name("vecnormalize.pkl") and _has_siblings(path)
-        if is_shared and not _gave(found, last_seen):
-            raise InputError(
-                f"{file} may hold the statistics of another model in that folder. Save those of "
-                f"{path.name} as {path.parent / path.stem / file.name}"
-            )
-        return found
+def _task_in_zoo(path: Path) -> Task | None:
+    """The Zoo keeps a run's arguments in a folder beside the model, which has the id's name."""
+    for env in (*ids.registered, *ids.FEATURE_IDS):
+        arguments = path.parent / env / "args.yml"
+        if arguments.is_file() and re.search(r"env_kwargs\s+- null", arguments.read_text()):
+            return Task(env)
     return None
 
 
-def _has_siblings(path: Path) -> bool:
-    """Whether other models lie beside it. A checkpoint has statistics of its own."""
-    others = [file for file in path.parent.glob("*.zip") if not file.stem.endswith("_steps")]
-    return any(file != path for file in others)
+def _layers(vec_env: Any) -> Iterator[Any]:
+    """The first env's wrappers and then the env itself, if they are in this process."""
+    envs = vars(vec_env.unwrapped).get("envs") if vec_env else None
+    if not isinstance(envs, list):
+        return
+    env = envs[0]
+    while isinstance(env, gymnasium.Wrapper):
+        yield env
+        env = env.env
+    yield env
 
 
-def _gave(normalizer: Any, last_seen: Any) -> bool:
-    """Whether the normalizer's last observation is the model's, as when they are saved together."""
-    if last_seen is None or not len(normalizer.old_obs):
+def _changes_actions(wrapper: Any) -> bool:
+    return isinstance(wrapper, gymnasium.ActionWrapper) and type(wrapper) is not EveryActionLegal
+
+
+def _changes_numbers(wrapper: Any) -> bool:
+    """Whether it does more to an array than give it another dtype."""
+    if not isinstance(wrapper, gymnasium.ObservationWrapper):
         return False
-    pair = normalizer.normalize_obs(normalizer.old_obs), last_seen
-    ours, theirs = ([*one.values()] if isinstance(one, dict) else [one] for one in pair)
-    return len(ours) == len(theirs) and all(map(np.array_equal, ours, theirs))
-
-
-def _changes_numbers(env: Any) -> bool:
-    """Whether it is a wrapper that does more to an array than give it another dtype."""
-    if not isinstance(env, gymnasium.ObservationWrapper):
-        return False
-    twin = copy.deepcopy(env)  # It may keep statistics.
+    twin = copy.deepcopy(wrapper)  # It may keep statistics.
     given = twin.env.observation_space.sample()
     shown = twin.observation(copy.deepcopy(given))
     are_arrays = isinstance(given, np.ndarray) and isinstance(shown, np.ndarray)
     return are_arrays and not np.array_equal(given.ravel(), shown.ravel())
-
-
-def _layers(vec_env: Any) -> Iterator[Any]:
-    """The wrappers of the first env, where that is in this process."""
-    env = vars(vec_env.unwrapped).get("envs") if vec_env else None
-    env = env[0] if isinstance(env, list) else None
-    while isinstance(env, gymnasium.Wrapper):
-        yield env
-        env = env.env

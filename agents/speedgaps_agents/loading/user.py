@@ -1,48 +1,71 @@
-"""A user's own agent or function, whose failures become errors that name it."""
+"""A user's own function or object as an agent. Its failures become errors that name it."""
 
 import contextlib
+import hashlib
 import importlib
 import inspect
 import runpy
 import sys
 import traceback
-import warnings
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
+from types import CodeType
 from typing import Any
 
 import numpy as np
 
-from speedgaps_agents.agent import Masks, Numbers, StatefulAgent
-from speedgaps_env.errors import InputError, as_array, as_scalar, brief, one_of
-from speedgaps_env.game import ENCODINGS
+from speedgaps_agents.agent import BatchAgent, Masks, Numbers, Player
+from speedgaps_env.errors import InputError, as_array, as_scalar, brief, one_of, true_or_false
+from speedgaps_env.game import ENCODINGS, Game
 
 
-class UserAgent(StatefulAgent):
-    """`function` reads the observation `usual`, unless it has the attribute `observation`."""
+def player(name: str, function: Any, game: Game, usual_observation: str) -> Player:
+    """Read what the agent asks for: `observation`, `reset`, `wrap` and `legal_moves`."""
+    observation = getattr(function, "observation", usual_observation)
+    one_of(f"the observation of agent {name}", observation, (*ENCODINGS, "features", "text"))
+    legal_moves = getattr(function, "legal_moves", True) if observation == "text" else True
+    reset = _method(name, function, "reset", "seeds")
+    wrap = _method(name, function, "wrap", "env")
+    if wrap is not None and observation == "text":
+        raise InputError(f"agent {name} reads text, so it cannot have wrap(env)")
+    has_memory = reset is not None
+    return Player(
+        name=name,
+        agent=UserAgent(name, function, observation, has_memory),
+        game=game,
+        source=_fingerprint(function),
+        uses_features=observation == "features",
+        has_memory=has_memory,
+        wrap=wrap,
+        legal_moves=true_or_false(f"legal_moves of agent {name}", legal_moves),
+    )
 
-    def __init__(self, name: str, function: Any, usual: str) -> None:
-        self.name, self.function = name, function
-        self.observation = getattr(function, "observation", usual)
-        known = *ENCODINGS, "features", "text"
-        one_of(f"the observation of agent {name}", self.observation, known)
-        self.has_memory, self.wraps = self._has("reset", "seeds"), self._has("wrap", "env")
-        if self.wraps and self.observation == "text":
-            raise InputError(f"agent {name} reads text, so it cannot have wrap(env)")
-        self.num_actions: int | None = None
-        """How many actions it chooses among, if its wrappers make that differ from its masks."""
+
+@dataclass(frozen=True)
+class UserAgent(BatchAgent):
+    name: str
+    function: Any
+    reads: str
+    has_memory: bool
+    num_actions: int | None = None
+    """How many actions it chooses among, if its wrappers make that differ from its masks."""
+
+    @property
+    def observation(self) -> str:
+        return self.reads
 
     def reset(self, seeds: Numbers) -> None:
         if self.has_memory:
-            with self.blamed():
+            with error_context(self.name):
                 self.function.reset(seeds)
 
     def act(self, observations: Any, masks: Masks, boards: Numbers) -> Numbers:
         shown = np.arange(len(masks)) if self.has_memory else boards
-        with self.blamed():
+        with error_context(self.name):
             answer = self.function(_rows(observations, shown), masks[shown])
-            listed = isinstance(answer, list | tuple)
-            actions = as_array("actions", [*map(as_scalar, answer)] if listed else answer)
+            is_list = isinstance(answer, list | tuple)
+            actions = as_array("actions", [*map(as_scalar, answer)] if is_list else answer)
         limit = self.num_actions or masks.shape[1]
         if actions.shape == shown.shape and actions.dtype.kind in "iu":
             actions = actions[boards] if self.has_memory else actions
@@ -53,33 +76,14 @@ class UserAgent(StatefulAgent):
             f"{limit - 1}, one for each board, not {brief(answer)}"
         )
 
-    @contextlib.contextmanager
-    def blamed(self) -> Iterator[None]:
-        """Run the user's code."""
-        try:
-            yield
-        except (Exception, SystemExit) as error:
-            raise InputError(f"agent {self.name} raised {_described(error)}") from error
 
-    def _has(self, method: str, argument: str) -> bool:
-        if not callable(found := getattr(self.function, method, None)):
-            return False
-        try:
-            inspect.signature(found).bind(argument)
-        except TypeError:
-            problem = f"{method} of agent {self.name} is never called: it cannot take `{argument}`"
-            warnings.warn(problem, stacklevel=2)
-            return False
-        return True
-
-
-def _rows(batch: Any, rows: Numbers) -> Any:
-    """A copy of some rows of an array, or of each in the dict or tuple that a wrapper made."""
-    if isinstance(batch, dict):
-        return {key: _rows(part, rows) for key, part in batch.items()}
-    if isinstance(batch, tuple) and not isinstance(batch[0], str):
-        return tuple(_rows(part, rows) for part in batch)
-    return np.asarray(batch)[rows]
+@contextlib.contextmanager
+def error_context(name: str) -> Iterator[None]:
+    """Run a user's code. What it raises becomes an error that names the agent and the line."""
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        raise InputError(f"agent {name} raised {_described(error)}") from error
 
 
 def import_function(name: str) -> Any:
@@ -91,15 +95,50 @@ def import_function(name: str) -> Any:
         sys.path.insert(0, str(folder))
     try:
         # A file is run, not imported, so that two files of one name stay two agents.
-        names = (
-            runpy.run_path(module_name) if is_file else vars(importlib.import_module(module_name))
-        )
+        if is_file:
+            names = runpy.run_path(module_name)
+        else:
+            names = vars(importlib.import_module(module_name))
     except (Exception, SystemExit) as error:
         raise InputError(f"agent {name}: importing it raised {_described(error)}") from error
-    function = names.get(attribute)
-    if function is None:
+    if names.get(attribute) is None:
         raise InputError(f"agent {name}: module {module_name} has no function {attribute!r}")
-    return function
+    return names[attribute]
+
+
+def _method(name: str, function: Any, method: str, argument: str) -> Any:
+    """The agent's method of that name, or None. One that cannot take its argument is refused."""
+    found = getattr(function, method, None)
+    if not callable(found):
+        return None
+    try:
+        inspect.signature(found).bind(argument)
+    except TypeError:
+        raise InputError(
+            f"the {method} of agent {name} must take one argument: write "
+            f"`def {method}(self, {argument})`, or give that method another name"
+        ) from None
+    return found
+
+
+def _rows(batch: Any, rows: Numbers) -> Any:
+    """A copy of some rows of an array, or of each array in the dict or tuple of a wrapper."""
+    if isinstance(batch, dict):
+        return {key: _rows(part, rows) for key, part in batch.items()}
+    if isinstance(batch, tuple) and not isinstance(batch[0], str):
+        return tuple(_rows(part, rows) for part in batch)
+    return np.asarray(batch)[rows]
+
+
+def _fingerprint(function: Any) -> str:
+    """A hash of the code of a function, or of an object's `__call__`."""
+    owner = function if inspect.isroutine(function) else type(function)
+    code = getattr(function, "__code__", None) or getattr(owner.__call__, "__code__", None)
+    parts: list[Any] = [getattr(owner, "__qualname__", "")]
+    if code is not None:
+        constants = [value for value in code.co_consts if not isinstance(value, CodeType)]
+        parts += [code.co_code, code.co_names, constants]
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
 
 def _described(error: BaseException) -> str:

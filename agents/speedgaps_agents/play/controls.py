@@ -34,7 +34,7 @@ class Controls:
 
     def __init__(self, session: Session, hints: bool = False) -> None:
         self.session, self.hints = session, hints
-        self.paused = session.agent is None
+        self.paused = session.player is None
         self.pointer: Point = (-1, -1)
         self._offered: list[Move] = []  # Those that the last click left to choose from.
         self._refresh()
@@ -82,7 +82,7 @@ class Controls:
         if session.has_hints:
             kinds.append(("Hint", True, self.hints, self._toggle_hints))
         kinds.append(("New deal", True, session.over, self._new_deal))
-        if session.agent:
+        if session.player:
             kinds.append(("Play" if self.paused else "Pause", True, False, self._toggle_pause))
         first = Box(MARGIN, self.board.height + 38, _BUTTON_WIDTH, _BUTTON_HEIGHT)
         return [

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from speedgaps_agents.agent import Agent, begin, moves_on
-from speedgaps_agents.loading import built_in, make_agent
+from speedgaps_agents.agent import Player
+from speedgaps_agents.loading import built_in, load_player
 from speedgaps_agents.oracle import Oracle, has_oracle
 from speedgaps_agents.task import Task
 from speedgaps_env._core.batch import Bytes
@@ -30,9 +30,12 @@ class Session:
         task: Task,
         deal: int | None = None,
         position: str | bytes | None = None,
-        agent: Agent | None = None,
+        player: Player | None = None,
     ) -> None:
-        self.task, self.agent = task, agent
+        if player is not None:
+            player.require_arrays("playing")
+        self.task = task
+        self.player = player
         self.env = task.make(observation="cards", on_illegal="raise")
         self.has_chances = has_oracle(task.game)
         self.has_hints = self.has_chances or "search" in built_in(task.game)
@@ -41,7 +44,8 @@ class Session:
     def start(self, deal: int | None = None, position: str | bytes | None = None) -> None:
         number = random.randrange(_SHORT_DEALS) if deal is None else deal
         observation, _ = self.env.reset(options={"deal": number, "position": position})
-        self.deal, self._turns = number, [_Turn(self.env.get_state(), observation)]
+        self.deal = number
+        self._turns = [_Turn(self.env.get_state(), observation)]
         self._reset_agent()
 
     def play(self, action: int) -> None:
@@ -59,8 +63,8 @@ class Session:
         self._reset_agent()
 
     def agents_choice(self) -> int:
-        assert self.agent is not None
-        return self._choice_of(self.agent)
+        assert self.player is not None
+        return self._choice_of(self.player)
 
     def require_hints(self) -> None:
         if not self.has_hints:
@@ -103,23 +107,23 @@ class Session:
     def verdict(self) -> str:
         """How a finished game went."""
         state = self.env.state
-        moves = f"{self.moves_made} move{'s' * (self.moves_made != 1)}"
+        moves = "1 move" if self.moves_made == 1 else f"{self.moves_made} moves"
         if state.placed == state.to_place:
             return f"Won in {moves}."
         return f"Lost after {moves}, with {state.placed} of {state.to_place} cards placed."
 
     def _reset_agent(self) -> None:
         """One with a memory cannot take a move back, so it starts afresh from here."""
-        if self.agent:
-            begin(self.agent, 0, np.array([self.deal]))
+        if self.player:
+            self.player.start(0, np.array([self.deal]))
 
-    def _choice_of(self, agent: Agent) -> int:
+    def _choice_of(self, player: Player) -> int:
         states = self.task.game.to_states(self._turns[-1].observation[None])
-        return int(moves_on(agent, self.task.game, states, np.array([0]))[0])
+        return int(player.moves(states, np.array([0]))[0])
 
     @cached_property
-    def _search(self) -> Agent:
-        return make_agent("search", self.task.game)
+    def _search(self) -> Player:
+        return load_player("search", "search", self.task.game)
 
     @cached_property
     def _oracle(self) -> Oracle:

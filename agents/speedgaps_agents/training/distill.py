@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
+from speedgaps_agents.evaluation.regret import NOISE
 from speedgaps_agents.loading import make_agent
 from speedgaps_agents.loading.games import offer_for
 from speedgaps_agents.networks.architecture import Boards
 from speedgaps_agents.networks.backend import RULED_OUT, Floats
 from speedgaps_agents.oracle import Oracle
-from speedgaps_agents.oracle.regret import NOISE
 from speedgaps_agents.training.config import DistillSettings, RunConfig
 from speedgaps_agents.training.learner import Actor, Learner
 from speedgaps_env import ActionSampler

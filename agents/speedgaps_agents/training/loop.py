@@ -13,7 +13,9 @@ from tqdm import tqdm
 from speedgaps_agents import runs
 from speedgaps_agents._io.signals import stop_requests
 from speedgaps_agents._io.terminal import STDERR, command_line, tell
-from speedgaps_agents.evaluation.rollout import Match, play
+from speedgaps_agents.agent import Player
+from speedgaps_agents.evaluation.play import play
+from speedgaps_agents.evaluation.regret import Regrets, regrets_of
 from speedgaps_agents.loading.networks import load_network, network_agent
 from speedgaps_agents.networks.weights import Matrices, Stage, Weights
 from speedgaps_agents.oracle import Oracle, is_cheap
@@ -23,7 +25,7 @@ from speedgaps_agents.training.config import INITIAL_WEIGHTS, RunConfig
 from speedgaps_agents.training.distill import Distill
 from speedgaps_agents.training.module import check_device, is_out_of_memory
 from speedgaps_agents.training.ppo import PPO
-from speedgaps_env._core.state import FIRST_VALIDATION_DEAL
+from speedgaps_env._core.state import FIRST_VALIDATION_DEAL, WON
 from speedgaps_env.errors import InputError
 
 CHECKPOINT_SECONDS = 30
@@ -159,14 +161,15 @@ def validate(weights: Weights, config: RunConfig) -> tuple[float, float | None]:
     The estimate tells weights apart far better, but PPO is to owe the oracle nothing.
     """
     game = config.task.game
-    games = config.settings.validation_games
-    oracle = Oracle.for_game(game) if config.algo == "distill" and is_cheap(game) else None
-    deals = range(FIRST_VALIDATION_DEAL, FIRST_VALIDATION_DEAL + games)
-    played = play(Match(config.task, network_agent(weights, game), deals, oracle))
-    win_rate = float(played.games["won"].mean())
-    if oracle is None or played.stats is None:
+    deals = FIRST_VALIDATION_DEAL + np.arange(config.settings.validation_games)
+    player = Player(name="the network", agent=network_agent(weights, game), game=game, source="")
+    log = play(player, config.task, deals).log
+    win_rate = float(np.mean(log.outcomes["result"] == WON))
+    if config.algo != "distill" or not is_cheap(game):
         return win_rate, None
-    return win_rate, oracle.optimum - float(played.stats.regret.sum()) / games
+    oracle = Oracle.for_game(game)
+    regrets = Regrets.joined([regrets_of(part, part.replay(), oracle) for part in log.parts()])
+    return win_rate, oracle.optimum - float(regrets.by_game.mean())
 
 
 @contextlib.contextmanager

@@ -6,51 +6,79 @@ from collections import Counter
 from collections.abc import Generator, Iterable, Iterator, Mapping, Set
 from dataclasses import replace
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
+import gymnasium
 import numpy as np
 
 from speedgaps_agents._io.signals import stop_requests
-from speedgaps_agents.agent import begin
-from speedgaps_agents.evaluation.reply_stats import (
+from speedgaps_agents.agent import Numbers, Player
+from speedgaps_agents.language.reply_stats import (
     EXAMPLE_LENGTH,
     Example,
     ReplyStats,
     first_of_each_kind,
 )
-from speedgaps_agents.evaluation.rollout import Match, Played, play
-from speedgaps_agents.evaluation.transcripts import Question, Transcripts
-from speedgaps_agents.evaluation.wrapped import Recorder, Replay
-from speedgaps_agents.loading.user import UserAgent
+from speedgaps_agents.language.transcripts import Question, Transcripts
+from speedgaps_agents.loading.user import UserAgent, error_context
+from speedgaps_agents.task import Task
 from speedgaps_env._jit.compiler import run_time
 from speedgaps_env.errors import InputError, brief
+from speedgaps_env.gamelog import GameLog
 from speedgaps_env.wrappers import TextGame
 
 
-def converse(name: str, matches: Iterable[Match], transcripts: Transcripts) -> Iterator[Played]:
-    """`play` for each match, but in this process: a worker that dies would have its work redone."""
+class Talk(NamedTuple):
+    """A batch of games that were played in text."""
+
+    log: GameLog
+    seconds: float
+    refused: list[int]
+    """For each game, the replies that played no move."""
+    replies: ReplyStats
+
+
+def converse(
+    player: Player, task: Task, batches: Iterable[Numbers], seed: int, transcripts: Transcripts
+) -> Iterator[Talk]:
+    """Play each batch of deals."""
+    assert isinstance(player.agent, UserAgent)
     repeats = Counter[int]()
-    for match in matches:
-        agent, deals, games = match.agent, np.array(match.deals), []
-        assert isinstance(agent, UserAgent)
-        legal_moves = getattr(agent.function, "legal_moves", True)
+    for deals in batches:
+        games = []
         for deal in deals.tolist():
-            recorder = Recorder(match.task.make_wrapped(observation="cards"), deal)
-            first = Question(name, match.task.env, match.seed, deal, repeats[deal], 0, "")
-            games.append(_Conversation(recorder, legal_moves, first, transcripts))
+            recorder = _ActionList(task.make_wrapped(observation="cards"), deal)
+            first = Question(player.name, task.env, seed, deal, repeats[deal], 0, "")
+            games.append(_Conversation(recorder, player.legal_moves, first, transcripts))
             repeats[deal] += 1
-        begin(agent, match.seed, deals)
+        player.start(seed, deals)
         seconds = 0.0
         while not all(game.over for game in games):
-            seconds += _Call(agent, games).run()
-        yield _score(match, games)._replace(seconds=seconds)
+            seconds += _Call(player.agent, games).run()
+        yield _talk(task, games, seconds)
+
+
+class _ActionList(gymnasium.Wrapper[Any, Any, Any, Any]):
+    """Lies under a `TextGame`. It holds the deal, and notes the actions that reach the board."""
+
+    def __init__(self, env: gymnasium.Env[Any, Any], deal: int) -> None:
+        super().__init__(env)
+        self._deal = deal
+        self.actions: list[int] = []
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
+        return self.env.reset(options={"deal": self._deal})
+
+    def step(self, action: Any) -> Any:
+        self.actions.append(int(action))
+        return self.env.step(action)
 
 
 class _Conversation:
     """One game. It plays on by itself for as long as the transcripts have the reply."""
 
     def __init__(
-        self, recorder: Recorder, legal_moves: bool, first: Question, transcripts: Transcripts
+        self, recorder: _ActionList, legal_moves: bool, first: Question, transcripts: Transcripts
     ) -> None:
         self.recorder, self._transcripts = recorder, transcripts
         self.env = TextGame(recorder, legal_moves)
@@ -112,7 +140,7 @@ class _Call:
 
     def _answer(self) -> Generator[Any]:
         masks = np.array([game.info["action_mask"] for game in self._games], bool)
-        with self._agent.blamed():
+        with error_context(self._agent.name):
             answer = self._agent.function(list(self._prompts), masks)
             if isinstance(answer, Iterable) and not isinstance(answer, str | Mapping | Set):
                 yield from answer
@@ -147,14 +175,13 @@ class _Call:
         self._own_seconds += run_time() - started
 
 
-def _score(match: Match, games: list[_Conversation]) -> Played:
-    """The moves are played again, so that one loop does all scoring."""
-    played = play(replace(match, agent=Replay("cards", [game.recorder.actions for game in games])))
-    played.games["illegal_actions"] = [game.refused for game in games]
-    if played.stats:  # As with any illegal action, none of these was a best move.
-        played.stats.decisions += sum(game.refused for game in games)
-    parts = [
+def _talk(task: Task, games: list[_Conversation], seconds: float) -> Talk:
+    states = np.array([game.recorder.get_wrapper_attr("state") for game in games])
+    steps = [len(game.recorder.actions) for game in games]
+    actions = [action for game in games for action in game.recorder.actions]
+    replies = [
         ReplyStats(g.question.turn, g.unreadable, g.reused, g.env.legal_moves, g.examples)
         for g in games
     ]
-    return played._replace(replies=ReplyStats.joined(parts))
+    log = GameLog.of_boards(task.game, states, steps, actions)
+    return Talk(log, seconds, [game.refused for game in games], ReplyStats.joined(replies))

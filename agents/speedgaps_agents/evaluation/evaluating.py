@@ -1,0 +1,242 @@
+"""`evaluate`: from a user's arguments to a contest for each id, and from those to the results."""
+
+import os
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from speedgaps_agents import runs
+from speedgaps_agents._io.signals import stop_on_sigterm
+from speedgaps_agents._io.terminal import tell
+from speedgaps_agents.agent import MAX_SEED, Numbers
+from speedgaps_agents.evaluation import protocol
+from speedgaps_agents.evaluation.contest import Contest, Entrant
+from speedgaps_agents.evaluation.evaluations import Evaluation, Evaluations, File
+from speedgaps_agents.evaluation.protocol import CHOSEN, FIRST_DEAL, Suite, Track
+from speedgaps_agents.evaluation.results import AgentResult
+from speedgaps_agents.language.transcripts import keeping
+from speedgaps_agents.loading import lineup
+from speedgaps_agents.oracle import is_cheap
+from speedgaps_agents.task import Task, check_keywords, tasks_of
+from speedgaps_agents.workers import Workers
+from speedgaps_env._core.state import checked_deals
+from speedgaps_env.errors import InputError, as_path, one_of, true_or_false, whole_number
+from speedgaps_env.recording import TrainingLog, read_log
+
+MAX_GAMES = 10_000_000
+MAX_BATCH = 65_536
+
+_Logs = dict[str, TrainingLog]
+"""By the folder that each was read from."""
+
+
+def evaluate(
+    agents: lineup.Entries = (),
+    env: Any = None,
+    *,
+    games: int | None = None,
+    suite: Suite | None = None,
+    deals: ArrayLike | None = None,
+    log: File | Sequence[File] | None = None,
+    track: Track = "open",
+    sample: bool = False,
+    regret: bool | None = None,
+    seed: int = 0,
+    batch_size: int = 1000,
+    workers: Workers | int | None = None,
+    progress: bool = False,
+    transcripts: File | None = None,
+    **rules: Any,
+) -> Evaluation | Any:
+    """Play each agent once on each of a suite's first deals, and score it.
+
+    Args:
+        agents: One agent or a list: names as `make_agent` takes them, folders of several runs,
+            functions of `(observations, masks)`, or live Stable-Baselines3 models. A mapping gives
+            them names, and a list in a mapping is the runs of one method. By default the quick
+            built-in agents and the latest run.
+        env: An id, a list of ids, `"ladder"`, `"all"` or `"all-features"`. By default the id of the
+            log, else the one that the agents were trained on, else `SpeedGaps-v0`.
+        games: How many deals each agent plays; by default 10,000.
+        suite: `"test"`, the default, or `"validation"`, which is for tuning.
+        deals: Play exactly these deal numbers, in order, in place of a suite.
+        log: The folder that `RecordGames` wrote while the agent learned, for its learning score.
+            Several runs take a list, in their order. `{env}` in a path stands for the id. Without
+            agents, the result has the learning figures alone.
+        track: The benchmark's track that your agents are on. `"raw"` and `"features"` need `log`.
+        sample: Whether networks draw their actions, in place of taking the likeliest.
+        regret: Whether the oracle judges each move. By default it does where that is quick. In
+            Klondike, True has the solver look at the lost games in hindsight.
+        seed: For the agents that need randomness.
+        batch_size: The most boards that an agent gets at once. No result depends on it.
+        workers: A number of processes, or a `Workers`. No result depends on it.
+        progress: Whether to show a progress bar on a terminal.
+        transcripts: A file that gets each prompt and reply of the agents that read text. Replies
+            that it already has are not asked for again.
+        rules: Rule arguments that replace the id's own, such as `shuffles=1`.
+
+    Returns:
+        An `Evaluation`. For several ids, `Evaluations`: a dict with one for each.
+
+    If an agent raises, or on Ctrl-C or SIGTERM, the finished results are saved under `runs/`.
+    They are also the exception's attribute `partial`.
+    """
+    check_keywords(evaluate, rules)
+    one_of("track", track, protocol.TRACK_IDS)
+    suite_name, deal_numbers = _deals(games, suite, deals)
+    sample = true_or_false("sample", sample)
+    regret = None if regret is None else true_or_false("regret", regret)
+    settings: dict[str, Any] = {
+        "seed": whole_number("seed", seed, 0, MAX_SEED),
+        "batch_size": whole_number("batch_size", batch_size, 1, MAX_BATCH),
+        "workers": Workers.of(workers),
+        "progress": true_or_false("progress", progress),
+    }
+
+    named_tasks = None if env is None else tasks_of(env, rules)
+    logs = _read_logs(log, named_tasks)
+    tasks = named_tasks or _tasks_of_logs(logs, rules)
+    if not tasks:
+        agents, own_task = lineup.with_own_task(agents, rules)
+        tasks = [own_task]
+    _check_logs_fit(logs, tasks)
+
+    # Everything is loaded before anything is played.
+    contests = []
+    for task in tasks:
+        is_judged = is_cheap(task.game) if regret is None else regret
+        contest = Contest(task, suite_name, deal_numbers, is_judged, **settings)
+        contests.append((contest, _entrants(agents, task, logs, track, contest.seed, sample)))
+    return _run(contests, transcripts, len(tasks) > 1 or isinstance(env, list | tuple))
+
+
+def _deals(games: int | None, suite: Suite | None, deals: ArrayLike | None) -> tuple[str, Numbers]:
+    """The suite's name and the deals to play."""
+    if games is not None:
+        games = whole_number("games", games, 1, MAX_GAMES)
+    if suite is not None:
+        one_of("suite", suite, FIRST_DEAL)
+    if deals is None:
+        suite = suite or "test"
+        return suite, FIRST_DEAL[suite] + np.arange(games or protocol.GAMES)
+    chosen = checked_deals(deals)
+    if suite is not None or games not in (None, len(chosen)):
+        raise InputError("chosen deals take the place of a suite: leave out games and suite")
+    return CHOSEN, chosen
+
+
+# Logs
+
+
+def _read_logs(log: Any, tasks: list[Task] | None) -> _Logs:
+    logs: _Logs = {}
+    for given in [] if log is None else lineup.as_list(log):
+        as_path("log", given)
+        folders = [lineup.for_id(given, task) for task in tasks or []] or [lineup.for_id(given)]
+        for folder in dict.fromkeys(map(os.fspath, folders)):
+            found = read_log(folder)
+            for other, earlier in logs.items():
+                if earlier.run_id == found.run_id:
+                    raise InputError(f"the logs {other} and {folder} are of one run: give it once")
+            logs[folder] = found
+    if log is not None and not logs:
+        raise InputError("the list of logs is empty")
+    return logs
+
+
+def _task_of(log: TrainingLog) -> Task:
+    return Task.of(log.env, log.game.rules)
+
+
+def _is_of(log: TrainingLog, task: Task) -> bool:
+    return (log.env, log.game) == (task.env, task.game)
+
+
+def _tasks_of_logs(logs: _Logs, rules: dict[str, Any]) -> list[Task]:
+    tasks = {log.env: Task.of(log.env, log.game.rules | rules) for log in logs.values()}
+    return list(tasks.values())
+
+
+def _check_logs_fit(logs: _Logs, tasks: list[Task]) -> None:
+    """A result's learning score and its final score are of one game."""
+    for folder, log in logs.items():
+        if not any(_is_of(log, task) for task in tasks):
+            raise InputError(
+                f"the log {folder} is of {_task_of(log)}, and the evaluation is of "
+                f"{', '.join(map(str, tasks))}. Leave out env and the rules, or the log"
+            )
+    for task in tasks:
+        if logs and not any(_is_of(log, task) for log in logs.values()):
+            raise InputError(f"none of the logs is of {task}: give one for each id")
+
+
+def _entrants(
+    agents: lineup.Entries, task: Task, all_logs: _Logs, track: Track, seed: int, sample: bool
+) -> list[Entrant]:
+    """The players of one id. The logs and the track go to the user's own, in their order."""
+    logs = {folder: log for folder, log in all_logs.items() if _is_of(log, task)}
+    if logs and lineup.is_empty(agents):
+        for folder, log in logs.items():
+            protocol.check_track(track, folder, log, task.on_features)
+        return [Entrant(folder, None, log, track) for folder, log in logs.items()]
+
+    entries = lineup.default_entries(task) if lineup.is_empty(agents) else agents
+    players = lineup.load_players(entries, task, seed, sample)
+    learners = [player for player in players if not player.built_in] or players
+    if logs and len(logs) != len(learners):
+        raise InputError(
+            f"each run needs its own log. On {task} the runs are "
+            f"{', '.join(player.name for player in learners)}, and the logs are {', '.join(logs)}"
+        )
+    entrants = {player.name: Entrant(player.name, player) for player in players}
+    for player, own_log in zip(learners, logs.values() or [None] * len(learners), strict=True):
+        protocol.check_track(track, player.name, own_log, player.uses_features)
+        entrants[player.name] = Entrant(player.name, player, own_log, track)
+    return list(entrants.values())
+
+
+# Playing
+
+
+def _run(
+    contests: list[tuple[Contest, list[Entrant]]], transcripts: File | None, by_id: bool
+) -> Evaluation | Evaluations:
+    turns = [(contest, entrant) for contest, entrants in contests for entrant in entrants]
+    for contest, entrant in turns:
+        contest.try_out(entrant)
+    # An agent that reads text is not tried out, so it plays first.
+    turns.sort(key=lambda turn: not turn[1].reads_text)
+    finished: dict[tuple[str, str], AgentResult] = {}
+
+    def gathered(partial: bool) -> Evaluation | Evaluations:
+        found = Evaluations()
+        for contest, entrants in contests:
+            keys = [(contest.task.env, entrant.name) for entrant in entrants]
+            if results := [finished[key] for key in keys if key in finished]:
+                found[contest.task.env] = Evaluation(results, contest.seed, partial=partial)
+        return found if by_id else next(iter(found.values()))
+
+    reads_text = any(entrant.reads_text for _, entrant in turns)
+    with stop_on_sigterm(), keeping(transcripts, reads_text) as kept:
+        try:
+            for contest, entrant in turns:
+                finished[contest.task.env, entrant.name] = contest.result_of(entrant, kept)
+        except BaseException as error:
+            if finished:
+                _keep(gathered(partial=True), error)
+            raise
+    return gathered(partial=False)
+
+
+def _keep(partial: Evaluation | Evaluations, error: Any) -> None:
+    error.partial = partial
+    name = f"evaluation-{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}.partial.json"
+    try:
+        partial.save(runs.RUNS / name)
+    except OSError as failure:
+        tell(f"The evaluation was stopped, and its finished results could not be saved: {failure}")
+    else:
+        tell(f"The evaluation was stopped. Its finished results are in {runs.RUNS / name}")

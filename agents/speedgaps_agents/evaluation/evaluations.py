@@ -1,0 +1,121 @@
+"""What `evaluate` returns: the results of some agents on the same deals."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from speedgaps_agents._io.documents import versions
+from speedgaps_agents.evaluation import storage, tables
+from speedgaps_agents.evaluation.intervals import Estimate
+from speedgaps_agents.evaluation.results import AgentResult, Sweep, entrants, lead_of
+from speedgaps_agents.task import Task
+from speedgaps_env.errors import UnknownNameError, as_path
+
+File = str | os.PathLike[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """Some agents' results on the same deals. `print` shows their table.
+
+    `evaluation[name]` is one agent's `AgentResult`, and a loop over it gives them all.
+
+    Attributes:
+        agents: The results, in the order that the agents were listed.
+        seed: The seed of the agents that need randomness.
+        versions: The versions of speedgaps and of its libraries.
+        partial: Whether the evaluation was stopped, so that some agents or ids are missing.
+    """
+
+    agents: list[AgentResult]
+    seed: int = 0
+    versions: dict[str, str] = field(default_factory=versions)
+    partial: bool = False
+
+    def __getitem__(self, name: str | int) -> AgentResult:
+        if isinstance(name, int):
+            return self.agents[name]
+        for agent in self.agents:
+            if agent.name == name:
+                return agent
+        raise UnknownNameError("agent", name, [agent.name for agent in self.agents])
+
+    def __contains__(self, name: object) -> bool:
+        return any(name is agent or name == agent.name for agent in self.agents)
+
+    def __iter__(self) -> Iterator[AgentResult]:
+        return iter(self.agents)
+
+    def __len__(self) -> int:
+        return len(self.agents)
+
+    def __repr__(self) -> str:
+        return tables.of_evaluation(self.agents, self.partial).text()
+
+    @property
+    def task(self) -> Task:
+        """The id, and the rule arguments that replaced its own."""
+        return self.agents[0].task
+
+    @property
+    def suite(self) -> str:
+        """`"test"`, `"validation"` or `"chosen"`."""
+        return self.agents[0].suite
+
+    @property
+    def games(self) -> int:
+        """How many games each agent played."""
+        return self.agents[0].num_games
+
+    @property
+    def protocol(self) -> int:
+        """The version of the protocol that it was made under."""
+        return self.agents[0].protocol
+
+    @property
+    def optimum(self) -> float | None:
+        """The win rate of perfect play. None unless the oracle judged."""
+        verdict = self.agents[0].verdict
+        return verdict.optimum if verdict else None
+
+    @property
+    def sweeps(self) -> list[Sweep]:
+        """The methods that have several runs. Those runs are among `agents` too."""
+        return [sweep for sweep in entrants(self.agents) if sweep.runs[0].sweep is not None]
+
+    def difference(self, agent: AgentResult | str) -> Estimate:
+        """An agent's win rate less that of the first agent, and its interval, paired by deal."""
+        return lead_of(agent if isinstance(agent, AgentResult) else self[agent], self.agents[0])
+
+    def save(self, path: File) -> None:
+        """Write all of this, deal by deal, as JSON. A name that ends in `.gz` is compressed."""
+        storage.save(storage.Contents(**vars(self)), as_path("path", path))
+
+    @staticmethod
+    def load(path: File) -> "Evaluation | Any":
+        """The `Evaluation` that `save` or `--json` wrote, or the `Evaluations` of several ids."""
+        found = storage.load(as_path("path", path))
+        if isinstance(found, storage.Contents):
+            return Evaluation(*found)
+        return Evaluations({one.agents[0].task.env: Evaluation(*one) for one in found})
+
+
+class Evaluations(dict[str, Evaluation]):
+    """The same agents on several ids: a dict with an `Evaluation` for each id."""
+
+    def __missing__(self, env: str) -> Evaluation:
+        raise UnknownNameError("id", env, list(self))
+
+    def __repr__(self) -> str:
+        return "\n\n".join(map(repr, self.values()))
+
+    @property
+    def partial(self) -> bool:
+        """Whether the evaluation was stopped, so that some agents or ids are missing."""
+        return any(evaluation.partial for evaluation in self.values())
+
+    def save(self, path: File) -> None:
+        """Write them all as one file, which `Evaluation.load` reads."""
+        contents = [storage.Contents(**vars(evaluation)) for evaluation in self.values()]
+        storage.save(contents, as_path("path", path))
