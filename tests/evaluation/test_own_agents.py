@@ -1,5 +1,7 @@
 """Users' agents with memory, chance, wrappers or features play as they do in a plain loop."""
 
+import copy
+
 import gymnasium
 import numpy as np
 import pytest
@@ -9,6 +11,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from speedgaps_agents import Oracle, Task, evaluate, make_agent
 from speedgaps_agents.agent import board_seeds
 from speedgaps_agents.loading.sampling import GumbelSampler
+from speedgaps_agents.networks import pretrained
 from speedgaps_env import FEATURE_IDS, InputError
 from speedgaps_env.ids import plain_id
 from speedgaps_env.wrappers import EveryActionLegal, MaskInObservation
@@ -165,6 +168,79 @@ class Retrying(gymnasium.Wrapper):
 def test_wrappers_that_cannot_be_scored_are_refused(wrap, cause):
     with pytest.raises(InputError, match=cause):
         played(Wrapping(wrap))
+
+
+class Undoing(gymnasium.Wrapper):
+    def step(self, action):
+        self.unwrapped.set_state(self.unwrapped.get_state())
+        return self.env.step(action)
+
+
+def test_a_wrapper_that_takes_moves_back_is_refused():
+    with pytest.raises(InputError, match="restore a snapshot"):
+        played(Wrapping(Undoing))
+
+
+@pytest.mark.parametrize("env", ["SpeedGaps-v0", "Klondike-v0"])
+def test_no_door_of_a_wrapped_env_shows_the_deal_or_its_future(env):
+    class Peeking(gymnasium.Wrapper):
+        def reset(self, **options):
+            observation, info = self.env.reset(**options)
+            copies = copy.deepcopy(self.env), gymnasium.make(env, observation="cards")
+            copies[1].reset()
+            copies[1].unwrapped.set_state(self.unwrapped.get_state())
+            peeks.append((info["deal"], [future_of(one) for one in copies]))
+            return observation, info
+
+    def future_of(env):
+        seen = [env.step(env.unwrapped.action_masks().argmax())[0] for _ in range(25)]
+        return np.array(seen).tobytes()
+
+    peeks = []
+    played(Wrapping(Peeking), env, regret=False)
+    true_env = gymnasium.make(env, observation="cards")
+    for deal, (shown_deal, futures) in zip(range(FIRST, FIRST + GAMES), peeks[1:], strict=True):
+        true_env.reset(options={"deal": deal})
+        assert shown_deal != deal
+        assert future_of(true_env) not in futures
+
+
+def test_an_agent_that_was_made_for_one_game_plays_that_one_or_is_refused():
+    draw_three = Task("Klondike3-v0")
+    greedy = make_agent("greedy", draw_three.game)
+    assert evaluate(greedy, games=2).task == draw_three
+    with pytest.raises(InputError, match=r"was made for .*draw=3"):
+        evaluate(greedy, "Klondike-v0", games=2)
+
+
+def test_weights_play_the_id_of_their_training_unless_another_is_named():
+    blue_moon = pretrained.path("pretrained-ppo", Task("BlueMoon-v0").game)
+    assert evaluate(blue_moon, games=1).task == Task("BlueMoon-v0")
+    assert evaluate(blue_moon, "SpeedGaps-v0", games=1).task == Task("SpeedGaps-v0")
+    with pytest.raises(InputError, match="trained on BlueMoon-v0, Klondike-v0: name the id"):
+        evaluate([blue_moon, make_agent("greedy", Task("Klondike-v0").game)])
+
+
+@pytest.mark.parametrize(
+    ("slip", "cause"),
+    [
+        ({"regret": "no"}, "regret must be True or False"),
+        ({"progress": "no"}, "progress must be True or False"),
+        ({"gmaes": 5}, "no argument 'gmaes'. Did you mean games"),
+        ({"workers": "2"}, "workers must be"),
+        ({"agents": "BlueMoon-v0"}, "is an env id and no agent"),
+        ({"agents": Restless}, "give an instance"),
+        ({"agents": {"mine": []}}, "list of runs of mine is empty"),
+    ],
+)
+def test_a_slip_is_refused_with_what_is_wanted(slip, cause):
+    with pytest.raises(InputError, match=cause):
+        evaluate(**{"agents": "random", "games": 1} | slip)
+
+
+def test_an_env_stands_for_its_id_and_its_rules():
+    env = gymnasium.make_vec("SpeedGaps4-v0", 2, shuffles=2)
+    assert evaluate("random", env, games=1).task == Task("SpeedGaps4-v0", {"shuffles": 2})
 
 
 def by_facts(observations, masks):

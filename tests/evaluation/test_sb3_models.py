@@ -1,5 +1,8 @@
 """A Stable-Baselines3 model, live or saved, plays as it does in a plain loop, or is refused."""
 
+import importlib
+import sys
+
 import gymnasium
 import numpy as np
 import pytest
@@ -7,8 +10,8 @@ import torch
 from gymnasium.wrappers import DtypeObservation, NormalizeObservation
 from sb3_contrib import ARS, MaskablePPO, RecurrentPPO
 from stable_baselines3 import DQN, PPO
-from stable_baselines3.common.callbacks import CheckpointCallback
-from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecNormalize
+from stable_baselines3.common.callbacks import BaseCallback, CheckpointCallback
+from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecFrameStack, VecNormalize
 
 from speedgaps_agents import Task, evaluate, make_agent
 from speedgaps_agents.agent import board_seeds
@@ -184,6 +187,58 @@ def test_a_live_model_plays_its_own_id_and_rules_unless_another_is_named():
     model = trained(PPO, lambda: gymnasium.make("BlueMoonFeatures-v0", ranks=5))
     assert evaluate(model, games=2, regret=False).task == Task("BlueMoonFeatures-v0", {"ranks": 5})
     assert evaluate(model, "SpeedGaps-v0", games=2).task == Task("SpeedGaps-v0")
+
+
+def test_a_zip_plays_the_id_of_its_training_and_one_that_does_not_say_must_be_told(tmp_path):
+    model = trained(PPO, lambda: gymnasium.make("Klondike3Features-v0"))
+    model.save(tmp_path / "model.zip")
+    assert played(tmp_path / "model.zip").task == Task("Klondike3Features-v0")
+    del model.action_space.speedgaps
+    model.save(tmp_path / "unknown.zip")
+    with pytest.raises(InputError, match=r"fits .*Klondike3Features-v0: name the id"):
+        played(tmp_path / "unknown.zip")
+
+
+@pytest.mark.filterwarnings("ignore:An illegal action")
+def test_a_model_that_was_trained_on_the_bare_env_keeps_its_illegal_actions(tmp_path):
+    model = trained(PPO, lambda: plain().env)
+    model.save(tmp_path / "model.zip")
+    for agent in model, tmp_path / "model.zip":
+        result = played(agent, games=2)
+        assert (result.wins, result.remapped_actions) == (0, 0) and result.illegal_actions > 1000
+
+
+def test_a_model_whose_processes_are_closed_still_plays():
+    envs = SubprocVecEnv([plain], start_method="fork" if sys.platform == "linux" else None)
+    model = PPO("MlpPolicy", envs, seed=0, **SHORT).learn(16)
+    envs.close()
+    assert outcomes(played(model)) == expected(model, plain)
+
+
+def test_a_zip_opens_without_the_package_that_its_schedule_came_from(tmp_path, monkeypatch):
+    (tmp_path / "schedules.py").write_text("def linear(left): return 1e-3 * left")
+    monkeypatch.syspath_prepend(tmp_path)
+    schedule = importlib.import_module("schedules").linear
+    model = PPO("MlpPolicy", plain(), schedule, seed=0, **SHORT).learn(16)
+    model.save(tmp_path / "model.zip")
+    monkeypatch.setitem(sys.modules, "schedules", None)
+    assert outcomes(played(tmp_path / "model.zip")) == expected(model, plain)
+
+
+def test_statistics_that_a_callback_saved_with_a_model_are_its_own_beside_other_zips(tmp_path):
+    class SaveBoth(BaseCallback):
+        def _on_step(self):
+            if self.n_calls == 20:
+                self.model.save(tmp_path / "best_model.zip")
+                self.model.get_env().save(tmp_path / "vecnormalize.pkl")
+            return True
+
+    trained(PPO, floats, VecNormalize, callback=SaveBoth()).save(tmp_path / "final.zip")
+    envs = VecNormalize.load(tmp_path / "vecnormalize.pkl", DummyVecEnv([floats]))
+    best = PPO.load(tmp_path / "best_model.zip", envs)
+    assert outcomes(played(tmp_path / "best_model.zip")) == expected(best, floats)
+    with pytest.raises(InputError, match="another model"):
+        played(tmp_path / "final.zip")
 
 
 def test_remapped_actions_are_counted_and_shown():

@@ -1,6 +1,5 @@
 """The oracle as a judge of a game log: what each choice cost."""
 
-import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
@@ -18,6 +17,7 @@ NOISE = 1e-9
 """Values closer than this are equal."""
 
 Floats = NDArray[np.float64]
+Numbers = NDArray[np.int64]
 
 
 class Mistake(NamedTuple):
@@ -113,18 +113,20 @@ class Costs(NamedTuple):
     """`(actions,)`: the best value less the value of the action."""
     of_endings: Floats
     """`(games,)`: the chance that a game still had when it was cut off."""
-    choices: NDArray[np.int64]
+    choices: Numbers
     """The indices of the legal actions that had an alternative."""
     values: Floats
-    """`(choices, num_actions)`: the action values at those choices."""
+    """`(choices, 4)`: the values at those choices, by gap."""
 
 
 def costs_of(log: GameLog, replay: Replay, oracle: Oracle) -> Costs:
     alternatives = np.count_nonzero(log.game.masks_unchecked(replay.before), axis=1) - 1
     choices = np.flatnonzero((alternatives > 0) & ~replay.illegal)
-    values = known_values(oracle, replay.before[choices])
+    values = oracle.values_along_games(replay.before[choices])
+    oracle.require_known(values)
     of_actions = np.zeros(len(log.actions))
-    of_actions[choices] = values.max(axis=1) - values[np.arange(len(choices)), log.actions[choices]]
+    played_gaps = log.actions[choices] % values.shape[1]
+    of_actions[choices] = values.max(axis=1) - values[np.arange(len(choices)), played_gaps]
     if log.illegal_loses:
         of_actions[replay.illegal] = known_values(oracle, replay.before[replay.illegal]).max(axis=1)
     cut_off = log.outcomes["cut_off"]
@@ -144,13 +146,22 @@ def regrets_of(log: GameLog, replay: Replay, oracle: Oracle) -> Regrets:
     choice_costs = costs.of_actions[costs.choices]
     matters = values.max(axis=1) - values.min(axis=1, where=values >= 0, initial=1) > NOISE
     optimal = matters & (choice_costs <= NOISE)
-    # Ties with the last of the costliest stay in, so that the list does not depend on the batch.
-    bar = np.sort(choice_costs)[-COSTLIEST:].min(initial=math.inf)
-    worst = np.flatnonzero(choice_costs >= max(bar, NOISE))
-    mistakes = [_mistake(log, replay, costs.choices[row], values[row]) for row in worst]
+    worst = _costliest(costs.choices, choice_costs, replay)
+    by_action = oracle.values_of_states(replay.before[worst])
+    mistakes = [_mistake(log, replay, *pair) for pair in zip(worst, by_action, strict=True)]
     return Regrets(
         by_game + costs.of_endings, by_shuffles, int(matters.sum()), int(optimal.sum()), mistakes
     )
+
+
+def _costliest(choices: Numbers, costs: Floats, replay: Replay) -> Numbers:
+    """The choices that may be among an agent's costliest, whichever batch they are in."""
+    mistakes = np.flatnonzero(costs > NOISE)
+    deals = replay.before["deal"][choices[mistakes]]
+    first = np.lexsort((deals, -costs[mistakes]))[:COSTLIEST]
+    # Within a deal, ties go by position. That is known only once a mistake is written out.
+    is_candidate = np.isin(deals, deals[first]) & np.isin(costs[mistakes], costs[mistakes[first]])
+    return choices[mistakes[is_candidate]]
 
 
 def known_values(oracle: Oracle, states: NDArray[np.record]) -> Floats:
