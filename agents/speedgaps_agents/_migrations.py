@@ -13,6 +13,7 @@ Call one inside `documents.checking(path)`, so that a complaint about a value na
 | | 2 | Nothing. It also holds the states of random generators, which no run needs now. |
 | Results | 1 | The games behind its figures, and what format 2 lacks |
 | | 2 | Tracks, learning figures, and what tells one agent from another |
+| Transcripts | 1 | `unreadable`, and today's reply rule at the end of each prompt |
 """
 
 import math
@@ -24,6 +25,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from speedgaps_env import ids
+from speedgaps_env._language.replies import HOW_TO_ANSWER
 
 Document = dict[str, Any]
 Tensors = dict[str, NDArray[Any]]
@@ -194,3 +196,23 @@ def _verdict(agent: Document, of: _OldEvaluation, version: int) -> Document:
         "regret_by_shuffles": [],
         "costliest": [],
     }
+
+
+# Transcripts
+
+_HOW_TO_ANSWER_1 = "End your reply with your move, as <answer>MOVE</answer>."
+_UNREADABLE_1 = re.compile(r"^its? | is no move\. Write | can go to more than one gap")
+
+
+class _OldTranscriptLine(msgspec.Struct):
+    prompt: str
+    reason: str
+
+
+def transcript_line(stored: Document) -> Document:
+    """A line of a text agent's transcripts. Its move stands, though another rule read it."""
+    if stored["format"] >= 2:
+        return stored
+    old = msgspec.convert(stored, _OldTranscriptLine)
+    prompt = old.prompt.removesuffix(_HOW_TO_ANSWER_1) + f"{HOW_TO_ANSWER}."
+    return stored | {"prompt": prompt, "unreadable": bool(_UNREADABLE_1.search(old.reason))}

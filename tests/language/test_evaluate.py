@@ -2,9 +2,9 @@
 
 import json
 import re
+import shutil
 import signal
 import sys
-import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -18,8 +18,9 @@ from speedgaps_env import InputError
 from speedgaps_env.wrappers import TextGame
 from tests.evaluation.support import outcomes
 from tests.language.support import ctrl_c_heard, first_listed, listed
+from tests.stored.language import write_1
 
-STORED = Path(__file__).parents[1] / "stored"
+STORED = Path(__file__).parents[1] / "stored/language"
 SMALL = {"games": 4, "suite": "validation", "ranks": 4, "regret": False}
 
 
@@ -48,7 +49,6 @@ class Streaming(Model):
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     monkeypatch.setattr(sys, "path", sys.path.copy())
 
 
@@ -73,7 +73,7 @@ def test_greedy_gets_the_same_games_and_regret_when_it_speaks():
     np.testing.assert_equal(text.games, plain.games)
     np.testing.assert_equal(asdict(text.verdict), asdict(plain.verdict))
     assert text.verdict.regret > 0
-    assert (text.replies.unreadable, plain.replies, [*Path().iterdir()]) == (0, None, [])
+    assert (text.replies.unreadable, plain.replies) == (0, None)
 
 
 @pytest.mark.parametrize(
@@ -137,11 +137,11 @@ def test_replies_are_saved_with_the_result_and_stay_text_in_the_report():
 @pytest.mark.parametrize("path", ["new/t.jsonl", None])
 def test_an_evaluation_that_is_cut_short_goes_on_without_paying_twice(kind, failure, path, capsys):
     whole, first, second = kind(), kind(credit=10, failure=failure), kind()
-    expected = result_of(whole)
+    expected = result_of(whole, transcripts="whole.jsonl")
     with pytest.raises(InputError if failure is RuntimeError else failure):
         result_of(first, transcripts=path)
     told = re.search(r"(\d+) replies are kept: give (\S+) as", capsys.readouterr().err)
-    resumed = result_of(second, transcripts=told[2], batch_size=3)
+    resumed = result_of(second, transcripts=path, resume=True, batch_size=3)
     assert sorted(first.paid + second.paid) == sorted(whole.paid)
     assert outcomes(resumed) == outcomes(expected)
     assert resumed.replies.reused == int(told[1]) == len(first.paid)
@@ -179,7 +179,7 @@ def test_a_reply_serves_only_the_same_agent_seed_prompt_and_playing_of_a_deal():
     def paid(name="a", legal_moves=True, **arguments):
         model = Model(lambda prompt: "pass")
         model.legal_moves = legal_moves
-        evaluation = evaluate({name: model}, transcripts="t.jsonl", **{"deals": [5]} | arguments)
+        evaluation = evaluate({name: model}, resume=True, **{"deals": [5]} | arguments)
         assert ("did not list the legal moves" in str(evaluation)) != legal_moves
         assert all(("Legal moves" in prompt) == legal_moves for prompt in model.paid)
         return len(model.paid)
@@ -201,25 +201,67 @@ def test_an_agent_with_memory_gets_an_empty_prompt_for_a_finished_board():
 
 
 @pytest.mark.parametrize(
-    ("answer", "problem", "kept"),
+    ("answer", "problem"),
     [
-        (None, "a list of 4 strings, one for each prompt, but gave None", 0),
-        ("3H4S", "but gave '3H4S'", 0),
-        (["a", "b", "c"], "but gave 3$", 0),
-        ([], "but gave none for prompt 0", 0),
-        (["a", None, "c", "d"], "but gave None for prompt 1", 3),
-        (np.arange(4), "a list of 4 strings", 0),
-        ([(0, "a"), (0, "b"), (4, "c")], "but gave 'b' for prompt 0", 1),
+        (None, "a list of 4 strings, one for each prompt, but gave None"),
+        ("3H4S", "but gave '3H4S'"),
+        (["a", "b", "c"], "but gave 3$"),
+        ([], "but gave none for prompt 0"),
+        (["a", None, "c", "d"], "but gave None for prompt 1"),
+        (np.arange(4), "a list of 4 strings"),
+        ([(0, "a"), (0, "b")], "but gave 'b' for prompt 0"),
+        ([*enumerate("abcd", start=1)], "but gave 'd' for prompt 4"),
+        ([*enumerate("abc")], "but gave none for prompt 3"),
+        ([(0, "a"), *"bcde"], "but gave 'b' for prompt 0"),
     ],
 )
-def test_what_is_no_list_of_replies_is_refused_and_the_good_ones_are_kept(answer, problem, kept):
+def test_what_is_no_list_of_replies_is_refused_and_none_of_it_is_used_again(answer, problem):
     def agent(prompts, masks):
         return answer
 
     agent.observation = "text"
     with pytest.raises(InputError, match=problem):
         result_of(agent, transcripts="t.jsonl")
-    assert len(lines("t.jsonl")) == kept
+    assert result_of(Model(), transcripts="t.jsonl", resume=True).replies.reused == 0
+
+
+def test_a_refused_call_leaves_the_replies_of_earlier_calls():
+    class Slipping(Streaming):
+        def __call__(self, prompts, masks):
+            shift = 1 if self.paid else 0
+            for row, prompt in enumerate(prompts):
+                self.paid.append(prompt)
+                yield row + shift, first_listed(prompt)
+
+    with pytest.raises(InputError, match="one for each prompt"):
+        result_of(Slipping(), transcripts="t.jsonl")
+    resumed = result_of(Model(), transcripts="t.jsonl", resume=True)
+    assert (resumed.replies.reused, outcomes(resumed)) == (4, outcomes(result_of(Model())))
+
+
+def test_it_is_not_asked_before_the_number_of_games_is_given():
+    with pytest.raises(InputError, match=r"Model reads text.*games=100"):
+        evaluate(["greedy", Model(credit=0)])
+
+
+def test_each_evaluation_keeps_its_replies_in_a_new_file_under_runs(capsys):
+    results = [result_of(Model(reply)) for reply in (first_listed, lambda prompt: "pass")]
+    files = re.findall(r"The replies are kept in (runs/\S+)", capsys.readouterr().err)
+    assert [len(lines(file)) for file in files] == [result.replies.total for result in results]
+    assert results[0].wins > results[1].wins == 0
+    with pytest.raises(InputError, match="2 files have replies of model"):
+        result_of(Model(credit=0), resume=True)
+
+
+def test_another_model_of_the_same_name_does_not_take_over_the_replies():
+    result_of(Model(), transcripts="t.jsonl")
+    before = Path("t.jsonl").read_bytes()
+    for arguments in {}, {"seed": 1}:
+        with pytest.raises(InputError, match=r"replies of an agent named model.*resume=True"):
+            result_of(Model(credit=0), transcripts="t.jsonl", **arguments)
+    assert Path("t.jsonl").read_bytes() == before
+    other = evaluate({"other": Model(lambda prompt: "pass")}, transcripts="t.jsonl", **SMALL)
+    assert (other["other"].wins, other["other"].replies.reused) == (0, 0)
 
 
 @pytest.mark.parametrize(
@@ -236,11 +278,11 @@ def test_transcripts_that_were_cut_off_or_saved_by_an_editor_still_serve(damage,
     Path("t.jsonl").write_bytes(damage(Path("t.jsonl").read_bytes()))
     models = Model(), Model()
     for model in models:
-        result_of(model, transcripts="t.jsonl", games=1)
+        result_of(model, transcripts="t.jsonl", games=1, resume=True)
     assert [len(model.paid) for model in models] == [asked, 0]
 
 
-@pytest.mark.parametrize("text", ["my notes", '{"format": 1, "prompt": ""}', '{"format": 2}\n'])
+@pytest.mark.parametrize("text", ["my notes", '{"format": 1, "prompt": ""}', '{"format": 3}\n'])
 def test_another_file_is_not_taken_for_transcripts_and_stays_as_it_is(text):
     Path("mine").write_text(text)
     with pytest.raises(InputError, match=r"mine is no file of transcripts: .*line 1"):
@@ -248,11 +290,21 @@ def test_another_file_is_not_taken_for_transcripts_and_stays_as_it_is(text):
     assert Path("mine").read_text() == text
 
 
-@pytest.mark.xfail(strict=True, reason="format 1 has the prompts of the earlier reply rule")
-def test_stored_transcripts_give_their_result_again():
-    Path("t.jsonl").write_bytes((STORED / "language/transcripts-1.jsonl").read_bytes())
-    result = result_of(Model(credit=0), transcripts="t.jsonl", games=1, ranks=3)
-    assert result.replies.reused == len(lines("t.jsonl")) > result.replies.unreadable == 1
+@pytest.mark.parametrize("name", ["transcripts-1.jsonl", "transcripts-2.jsonl"])
+def test_stored_transcripts_are_played_again_without_a_question(name):
+    shutil.copy(STORED / name, "t.jsonl")
+    result = result_of(Model(credit=0), transcripts="t.jsonl", resume=True, games=1, ranks=3)
+    assert (result.replies.reused, result.replies.unreadable) == (4, 1)
+
+
+@pytest.mark.parametrize("run", write_1.RUNS)
+def test_replies_that_an_earlier_rule_read_give_the_results_that_they_gave(run):
+    shutil.copy(STORED / "prose-1.jsonl", "t.jsonl")
+    arguments = write_1.RUNS[run] | {"transcripts": "t.jsonl", "resume": True}
+    result = evaluate({"model": Model(credit=0)}, **arguments)["model"]
+    expected = json.loads((STORED / "prose-1.json").read_text())[run]
+    regret = pytest.approx(expected["regret"], abs=1e-3)  # The oracle's table is a new sample.
+    assert write_1.figures(result) == expected | {"regret": regret}
 
 
 MODULE = """
@@ -272,6 +324,9 @@ model.observation = "text"
             "evaluate --games 2 --agents m.py:model --json out",
             "ConnectionError: the server is down",
         ),
+        ("evaluate --agents m.py:model --json out", "--games 100"),
+        ("evaluate --games 2 --agents m.py:model --transcripts out.gz", "name the file out,"),
+        ("evaluate --agents greedy --resume", 'an agent that has observation = "text"'),
         ("evaluate --agents m.py:model --json out --transcripts out", "the same path"),
         ("evaluate --agents m.py:model --transcripts m.py", "is an input"),
         ("evaluate --agents greedy --transcripts out", 'an agent that has observation = "text"'),
@@ -283,3 +338,13 @@ def test_a_command_that_fails_says_why_and_reports_no_result(command, problem, c
     with pytest.raises(SystemExit, match=problem):
         main(command.split())
     assert "win rate" not in capsys.readouterr().out and not Path("out").exists()
+
+
+def test_the_command_resumes_only_when_it_is_asked_to(capsys):
+    Path("m.py").write_text(MODULE.replace('"last reply" in prompts[0]', "False"))
+    command = ["evaluate", "--games", "2", "--agents", "m.py:model", "--transcripts", "t.jsonl"]
+    main(command)
+    with pytest.raises(SystemExit, match="--resume"):
+        main(command)
+    main([*command, "--resume"])
+    assert "6 replies were taken from earlier transcripts" in capsys.readouterr().out

@@ -37,7 +37,7 @@ class Arguments(WorkerOptions, GameOptions):
     module:function. {env} in a path stands for the id. By default the quick built-in ones and
     the latest run."""
     games: int | None = None
-    """The deals that each agent plays; by default 10,000."""
+    """The deals that each agent plays; by default 10,000. Required for an agent that reads text."""
     suite: Suite | None = None
     """Tune on the validation suite, and report the test suite, which is the default."""
     deals: Path | None = None
@@ -70,8 +70,10 @@ class Arguments(WorkerOptions, GameOptions):
     plots: Path | None = None
     """Save the report's plots here, as .pdf, .png or .svg."""
     transcripts: Path | None = None
-    """Add each prompt and reply of the agents that read text to this JSON Lines file. Replies
-    that it already has are not asked for again."""
+    """Add each prompt and reply of the agents that read text to this JSON Lines file. By default
+    a new one under runs/transcripts."""
+    resume: FlagCreatePairsOff[bool] = False
+    """Use the replies that the transcripts have under an agent's name, in place of asking again."""
 
     @property
     def pool(self) -> Workers:
@@ -118,6 +120,7 @@ def run(arguments: Arguments) -> None:
             workers=arguments.pool,
             progress=True,
             transcripts=arguments.transcripts,
+            resume=arguments.resume,
             **arguments.rules,
         )
     except BaseException as error:

@@ -20,8 +20,7 @@ from speedgaps_agents.evaluation.records import GAME
 from speedgaps_agents.evaluation.regret import Regrets, known_values, regrets_of
 from speedgaps_agents.evaluation.results import AgentResult
 from speedgaps_agents.language.conversation import converse
-from speedgaps_agents.language.reply_stats import ReplyStats
-from speedgaps_agents.language.transcripts import Transcripts
+from speedgaps_agents.language.transcripts import ReplyStats, Transcripts
 from speedgaps_agents.loading.games import offer_for
 from speedgaps_agents.oracle import Oracle, is_cheap
 from speedgaps_agents.solver.solver import BUDGET, Solver

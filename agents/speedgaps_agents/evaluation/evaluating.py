@@ -17,7 +17,7 @@ from speedgaps_agents.evaluation.contest import Contest, Entrant
 from speedgaps_agents.evaluation.evaluations import Evaluation, Evaluations, File
 from speedgaps_agents.evaluation.protocol import CHOSEN, FIRST_DEAL, Suite, Track
 from speedgaps_agents.evaluation.results import AgentResult
-from speedgaps_agents.language.transcripts import keeping
+from speedgaps_agents.language.transcripts import Transcripts, keeping
 from speedgaps_agents.loading import lineup
 from speedgaps_agents.oracle import is_cheap
 from speedgaps_agents.task import Task, check_keywords, tasks_of
@@ -49,6 +49,7 @@ def evaluate(
     workers: Workers | int | None = None,
     progress: bool = False,
     transcripts: File | None = None,
+    resume: bool = False,
     **rules: Any,
 ) -> Evaluation | Any:
     """Play each agent once on each of a suite's first deals, and score it.
@@ -60,7 +61,8 @@ def evaluate(
             built-in agents and the latest run.
         env: An id, a list of ids, `"ladder"`, `"all"` or `"all-features"`. By default the id of the
             log, else the one that the agents were trained on, else `SpeedGaps-v0`.
-        games: How many deals each agent plays; by default 10,000.
+        games: How many deals each agent plays; by default 10,000. An agent that reads text needs
+            `games` or `deals`.
         suite: `"test"`, the default, or `"validation"`, which is for tuning.
         deals: Play exactly these deal numbers, in order, in place of a suite.
         log: The folder that `RecordGames` wrote while the agent learned, for its learning score.
@@ -74,8 +76,10 @@ def evaluate(
         batch_size: The most boards that an agent gets at once. No result depends on it.
         workers: A number of processes, or a `Workers`. No result depends on it.
         progress: Whether to show a progress bar on a terminal.
-        transcripts: A file that gets each prompt and reply of the agents that read text. Replies
-            that it already has are not asked for again.
+        transcripts: The file that gets each prompt and reply of the agents that read text. By
+            default a new one under `runs/transcripts/`.
+        resume: Whether the replies that the transcripts have under an agent's name are used again.
+            If not, such a file is refused.
         rules: Rule arguments that replace the id's own, such as `shuffles=1`.
 
     Returns:
@@ -88,6 +92,7 @@ def evaluate(
     one_of("track", track, protocol.TRACK_IDS)
     suite_name, deal_numbers = _deals(games, suite, deals)
     sample = true_or_false("sample", sample)
+    resume = true_or_false("resume", resume)
     regret = None if regret is None else true_or_false("regret", regret)
     settings: dict[str, Any] = {
         "seed": whole_number("seed", seed, 0, MAX_SEED),
@@ -110,7 +115,14 @@ def evaluate(
         is_judged = is_cheap(task.game) if regret is None else regret
         contest = Contest(task, suite_name, deal_numbers, is_judged, **settings)
         contests.append((contest, _entrants(agents, task, logs, track, contest.seed, sample)))
-    return _run(contests, transcripts, len(tasks) > 1 or isinstance(env, list | tuple))
+    text_agents = _text_agents(contests)
+    if text_agents and games is None and deals is None:
+        raise InputError(
+            f"agent {text_agents[0]} reads text, and each game takes tens or hundreds of its "
+            "replies: say how many games to play, as in games=100 or --games 100"
+        )
+    with stop_on_sigterm(), keeping(transcripts, text_agents, resume) as kept:
+        return _run(contests, kept, len(tasks) > 1 or isinstance(env, list | tuple))
 
 
 def _deals(games: int | None, suite: Suite | None, deals: ArrayLike | None) -> tuple[str, Numbers]:
@@ -201,8 +213,14 @@ def _entrants(
 # Playing
 
 
+def _text_agents(contests: list[tuple[Contest, list[Entrant]]]) -> list[str]:
+    """The names of the agents that read text."""
+    entrants = [entrant for _, some in contests for entrant in some]
+    return sorted({entrant.name for entrant in entrants if entrant.reads_text})
+
+
 def _run(
-    contests: list[tuple[Contest, list[Entrant]]], transcripts: File | None, by_id: bool
+    contests: list[tuple[Contest, list[Entrant]]], transcripts: Transcripts | None, by_id: bool
 ) -> Evaluation | Evaluations:
     turns = [(contest, entrant) for contest, entrants in contests for entrant in entrants]
     for contest, entrant in turns:
@@ -219,15 +237,13 @@ def _run(
                 found[contest.task.env] = Evaluation(results, contest.seed, partial=partial)
         return found if by_id else next(iter(found.values()))
 
-    reads_text = any(entrant.reads_text for _, entrant in turns)
-    with stop_on_sigterm(), keeping(transcripts, reads_text) as kept:
-        try:
-            for contest, entrant in turns:
-                finished[contest.task.env, entrant.name] = contest.result_of(entrant, kept)
-        except BaseException as error:
-            if finished:
-                _keep(gathered(partial=True), error)
-            raise
+    try:
+        for contest, entrant in turns:
+            finished[contest.task.env, entrant.name] = contest.result_of(entrant, transcripts)
+    except BaseException as error:
+        if finished:
+            _keep(gathered(partial=True), error)
+        raise
     return gathered(partial=False)
 
 

@@ -17,7 +17,7 @@ from speedgaps_agents.evaluation.learning import Learning
 from speedgaps_agents.evaluation.protocol import CHOSEN, Scale, Track
 from speedgaps_agents.evaluation.records import GAME, Record
 from speedgaps_agents.evaluation.regret import Verdict
-from speedgaps_agents.language.reply_stats import ReplyStats
+from speedgaps_agents.language.transcripts import ReplyStats
 from speedgaps_agents.task import Task
 from speedgaps_env import ids
 

@@ -1,4 +1,4 @@
-"""Training language models: single decisions, and an exact reward for a reply to one."""
+"""Language models: puzzles and their reward, games in text, transcripts and the Inspect tasks."""
 
 from speedgaps_agents.language.puzzles import make_puzzles, reward
 

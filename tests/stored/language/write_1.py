@@ -38,16 +38,22 @@ def model(prompts, masks):
 
 model.observation = "text"
 
+
+def figures(result):
+    return {
+        "won": result.games["won"].tolist(),
+        "placed": result.games["placed"].tolist(),
+        "illegal_actions": result.games["illegal_actions"].tolist(),
+        "replies": result.replies.total,
+        "unreadable": result.replies.unreadable,
+        "regret": result.verdict.regret if result.verdict else None,
+        "optimal_share": result.verdict.optimal_share if result.verdict else None,
+    }
+
+
 if __name__ == "__main__":
     results = {}
     for name, arguments in RUNS.items():
-        result = evaluate(model, transcripts=HERE / "prose-1.jsonl", **arguments).agents[0]
-        results[name] = {
-            "won": result.games["won"].tolist(),
-            "placed": result.games["placed"].tolist(),
-            "illegal_actions": result.games["illegal_actions"].tolist(),
-            "replies": result.replies.total,
-            "unreadable": result.replies.unreadable,
-            "regret": result.verdict.regret if result.verdict else None,
-        }
+        evaluation = evaluate(model, transcripts=HERE / "prose-1.jsonl", **arguments)
+        results[name] = figures(evaluation.agents[0])
     (HERE / "prose-1.json").write_text(json.dumps(results) + "\n")
