@@ -1,6 +1,6 @@
 """What a newcomer waits for: each command with an empty cache, and once more with the cache filled.
 
-`python benchmarks/first_run.py` takes about five minutes, and needs the `train` extra.
+`python benchmarks/first_run.py` takes about two minutes, and needs the `train` extra.
 """
 
 import os
@@ -35,7 +35,9 @@ def seconds(arguments: list[str], cache: str) -> tuple[float, float]:
     started = time.perf_counter()
     with tempfile.TemporaryDirectory() as folder:
         command = [sys.executable, *arguments]
-        subprocess.run(command, cwd=folder, env=variables, check=True, stdout=subprocess.DEVNULL)
+        done = subprocess.run(command, cwd=folder, env=variables, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(done.stderr)
     return time.perf_counter() - started, _processor_time_of_children() - used
 
 
