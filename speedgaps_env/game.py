@@ -8,11 +8,10 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import ArrayLike, NDArray
 
-from speedgaps_env._core.batch import Bytes, Records
 from speedgaps_env._core.engine import Engine
 from speedgaps_env._core.features import Features
 from speedgaps_env._drawing.picture import Box, Picture
-from speedgaps_env._jit import Record
+from speedgaps_env._jit import Bytes, Record, Records
 from speedgaps_env.errors import InputError, as_array, brief, one_of
 
 ENCODINGS = ("onehot", "cards")

@@ -11,11 +11,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from speedgaps_env._core.batch import Records
 from speedgaps_env._core.engine import AUTORESET, SETTINGS, Engine
 from speedgaps_env._core.features import FeaturesEngine
 from speedgaps_env._core.state import PLAYING
-from speedgaps_env._jit import Record, kernel, named_for, signed, stack_array
+from speedgaps_env._jit import Record, Records, kernel, named_for, signed, stack_array
 from speedgaps_env.errors import InputError
 from speedgaps_env.game import Game
 

@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 
 from speedgaps_env._core import log_folder
 from speedgaps_env._core.base_env import ForwardsSettings
-from speedgaps_env._core.batch import Records
 from speedgaps_env._core.log_folder import FIRST_ACTION, WAITED, Recorded, Run
 from speedgaps_env._core.recorder import DISCARDED, Recorder, for_each_recorder
+from speedgaps_env._jit import Records
 from speedgaps_env.env import SolitaireEnv
 from speedgaps_env.errors import InputError, brief, true_or_false
 from speedgaps_env.game import Game

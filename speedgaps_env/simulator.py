@@ -12,13 +12,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from speedgaps_env._core import inputs, rng
 from speedgaps_env._core.base_env import base_env_of
-from speedgaps_env._core.batch import Records
 from speedgaps_env._core.boards import SEEDS, Boards
 from speedgaps_env._core.engine import Engine
 from speedgaps_env._core.features import FeaturesEngine
 from speedgaps_env._core.inputs import Flags, Numbers
 from speedgaps_env._core.state import FIRST_TRAINING_DEAL, PLAYING, TRAINING_DEALS
-from speedgaps_env._jit import inline, kernel, named_for
+from speedgaps_env._jit import Records, inline, kernel, named_for
 from speedgaps_env.errors import InputError, as_array, brief, one_of
 from speedgaps_env.game import ENCODINGS, Game
 

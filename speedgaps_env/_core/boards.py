@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from speedgaps_env._core.batch import Deals, Records
+from speedgaps_env._core.batch import Deals
 from speedgaps_env._core.engine import AUTORESET, SETTINGS
-from speedgaps_env._jit import Record
+from speedgaps_env._jit import Record, Records
 from speedgaps_env.errors import IllegalActionError
 from speedgaps_env.game import Game
 

@@ -6,9 +6,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from speedgaps_env._core import rng
-from speedgaps_env._core.batch import ANY_DEAL, WAIT, Bytes, Deals, EnvKernels, Records
+from speedgaps_env._core.batch import ANY_DEAL, WAIT, Deals, EnvKernels
 from speedgaps_env._core.state import LOST, PLAYING, WON
-from speedgaps_env._jit import Record, clear, inline, kernel, named_for, signed, stack_bytes
+from speedgaps_env._jit import (
+    Bytes,
+    Record,
+    Records,
+    clear,
+    inline,
+    kernel,
+    named_for,
+    signed,
+    stack_bytes,
+)
 
 MAX_NUMBERS = 128
 """The longest `"cards"` observation."""

@@ -8,10 +8,20 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from speedgaps_env._core.batch import Bytes, Deals, EnvKernels, Records
+from speedgaps_env._core.batch import Deals, EnvKernels
 from speedgaps_env._core.engine import Engine
 from speedgaps_env._core.state import PLAYING
-from speedgaps_env._jit import Record, clear, inline, kernel, named_for, signed, stack_array
+from speedgaps_env._jit import (
+    Bytes,
+    Record,
+    Records,
+    clear,
+    inline,
+    kernel,
+    named_for,
+    signed,
+    stack_array,
+)
 
 ONE = 16
 """A feature is a whole number of sixteenths from -1 to 1, which float32 holds exactly."""
@@ -207,10 +217,12 @@ class Features:
 
     @property
     def size(self) -> int:
+        """The length of an observation."""
         return self.slots * len(self.slot_facts) + len(self.board_facts)
 
     @property
     def observation_space(self) -> spaces.Box:
+        """The `(size,) float32` box from -1 to 1."""
         return spaces.Box(-1, 1, (self.size,), np.float32)
 
     def observe(self, states: Records) -> tuple[Floats, NDArray[np.bool_], Moves]:

@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from speedgaps_env._core.batch import Records
 from speedgaps_env._core.boards import SEEDS
 from speedgaps_env._core.state import LAST_DEAL
-from speedgaps_env._jit import inline
+from speedgaps_env._jit import Records, inline
 from speedgaps_env.errors import InputError, as_array, as_scalar, brief, one_of, whole_number
 from speedgaps_env.game import Game
 

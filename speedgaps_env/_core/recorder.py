@@ -16,10 +16,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from speedgaps_env._core import log_folder
-from speedgaps_env._core.batch import WAIT, Records
+from speedgaps_env._core.batch import WAIT
 from speedgaps_env._core.log_folder import FIRST_ACTION, IDLE, SEGMENT, WAITED, Dealing, Run
 from speedgaps_env._core.state import LAST_DEAL, PLAYING
-from speedgaps_env._jit import Record, inline, kernel, specialise
+from speedgaps_env._jit import Record, Records, inline, kernel, specialise
 
 Flags = NDArray[np.bool_]
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from speedgaps_env._core.batch import Records
+from speedgaps_env._jit import Records
 from speedgaps_env.errors import InputError, brief
 from speedgaps_env.game import Game
 

@@ -114,7 +114,8 @@ def _pips(suit: int, rank: int) -> str:
     outer, middle = _PIPS[rank - 2]
     spots = [(x, height) for x in (-14, 14) for height in outer] + [(0, h) for h in middle]
     size = 18 if rank <= 6 else 15 if rank <= 8 else 13
-    top, span = 30 + size / 2, 63 - size
+    top = 30 + size / 2
+    span = 63 - size
     return "".join(
         suit_mark(suit, WIDTH / 2 + x, top + span * height, size, ink_of(suit))
         for x, height in spots

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
-from speedgaps_env._core.batch import Records
 from speedgaps_env._drawing.picture import tiled
+from speedgaps_env._jit import Records
 from speedgaps_env.game import Game
 
 if TYPE_CHECKING:

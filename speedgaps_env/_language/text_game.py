@@ -13,7 +13,7 @@ from gymnasium.utils import RecordConstructorArgs
 from gymnasium.vector.utils import read_from_shared_memory
 
 from speedgaps_env._core.base_env import ForwardsSettings
-from speedgaps_env._core.batch import Bytes
+from speedgaps_env._jit import Bytes
 from speedgaps_env._language.replies import HOW_TO_ANSWER, read_reply
 from speedgaps_env.env import SolitaireEnv
 from speedgaps_env.errors import (

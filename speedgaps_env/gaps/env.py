@@ -7,10 +7,9 @@ from gymnasium import Env
 from gymnasium.vector import VectorEnv
 from numpy.typing import NDArray
 
-from speedgaps_env._core.batch import Bytes, Records
 from speedgaps_env._core.engine import Engine
 from speedgaps_env._core.features import Features, FeaturesEngine
-from speedgaps_env._jit import Record, inline
+from speedgaps_env._jit import Bytes, Record, Records, inline
 from speedgaps_env.cards import ACE
 from speedgaps_env.env import SolitaireEnv
 from speedgaps_env.errors import one_of, whole_number
@@ -88,10 +87,12 @@ class Gaps(Game):
 
     @property
     def ace_column(self) -> bool:
+        """Whether the aces stand in the left column."""
         return self.aces == "column"
 
     @property
     def width(self) -> int:
+        """The places in a row: room for one suit and one gap."""
         return self.ranks + 1 if self.ace_column else self.ranks
 
     @property

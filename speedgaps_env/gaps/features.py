@@ -11,9 +11,17 @@ predecessor's. No move excludes another, so a fixed number of rounds takes the p
 import numpy as np
 from numpy.typing import NDArray
 
-from speedgaps_env._core.batch import Records
 from speedgaps_env._core.features import features_dtype, flag, share, sign
-from speedgaps_env._jit import Record, count_bits, inline, lanes, lowest_bit, signed, stack_array
+from speedgaps_env._jit import (
+    Record,
+    Records,
+    count_bits,
+    inline,
+    lanes,
+    lowest_bit,
+    signed,
+    stack_array,
+)
 from speedgaps_env._jit.lanes import LANES, broadcast
 from speedgaps_env.cards import NO_CARD
 from speedgaps_env.gaps import encoding, rules

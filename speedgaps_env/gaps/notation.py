@@ -35,6 +35,7 @@ def rows_of(state: Record) -> list[list[int]]:
 
 
 def write_position(state: Record) -> str:
+    """The four rows and the shuffles left, as `read_position` reads them."""
     ranks = int(state.ranks)
     rows = [" ".join(name_of(c, ranks) if c else "--" for c in row) for row in rows_of(state)]
     return "\n".join([*rows, f"shuffles: {state.shuffles}"]) + "\n"
@@ -232,6 +233,7 @@ def format_action(state: Record, action: int) -> str:
 
 
 def parse_action(state: Record, text: str) -> int:
+    """The action of a name such as `3H`, `2C>R1` or `shuffle`, or raise `InputError`."""
     move = "".join(text.upper().split())
     if move in ("SHUFFLE", "REDEAL"):
         return encoding.shuffle_action(state)
@@ -260,6 +262,7 @@ def parse_action(state: Record, text: str) -> int:
 
 
 def why_illegal(state: Record, action: int) -> str:
+    """The reason that the rules forbid an illegal action."""
     if action == encoding.shuffle_action(state):
         return "a shuffle is allowed only when no card can move"
     card, gap = encoding.card_and_gap(state, action)

@@ -14,6 +14,7 @@ _IN_SEQUENCE = "#fff3cf"
 
 
 def render_picture(state: Record) -> Picture:
+    """The board as a picture, with the last move marked."""
     picture = table.new_table(state, rules.outcome(state), _picture_width(state), _HEIGHT)
     picture.add(table.bar_text("Shuffles"), _shuffles(state))
 
@@ -37,6 +38,7 @@ def render_picture(state: Record) -> Picture:
 
 
 def locate_action(state: Record, action: int) -> tuple[Box, Box] | None:
+    """The card and the gap of a legal action in the picture, or None for the shuffle."""
     if action == encoding.shuffle_action(state):
         return None
     card, gap = encoding.card_and_gap(state, action)

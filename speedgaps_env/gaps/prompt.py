@@ -7,10 +7,13 @@ from speedgaps_env.gaps.rules import ROWS
 
 
 def describe_rules(state: Record) -> list[str]:
-    ranks = RANKS[not state.ace_column : state.ranks]
+    """The variant's rules and how to write a move, for a language model."""
     if state.ace_column:
-        left_column, to_row = "The aces stay in the left column.", ""
+        ranks = RANKS[: state.ranks]
+        left_column = "The aces stay in the left column."
+        to_row = ""
     else:
+        ranks = RANKS[1 : state.ranks]
         left_column = "A gap in the left column takes any 2 that is not yet in that column."
         to_row = " For a 2, add its new row, R1 to R4: CARD>R1."
     if state.gaps_after_sequence:
@@ -33,6 +36,7 @@ def describe_rules(state: Record) -> list[str]:
 
 
 def describe_board(state: Record) -> str:
+    """All that the observation holds, for a language model."""
     rows = write_position(state).splitlines()[:ROWS]
     lines = [f"Row {number}: {row}" for number, row in enumerate(rows, 1)]
     return "\n".join([*lines, f"Shuffles left: {state.shuffles}"])

@@ -7,9 +7,9 @@ from gymnasium import Env
 from gymnasium.vector import VectorEnv
 from numpy.typing import NDArray
 
-from speedgaps_env._core.batch import Bytes, Records
 from speedgaps_env._core.engine import Engine
 from speedgaps_env._core.features import Features, FeaturesEngine
+from speedgaps_env._jit import Bytes, Records
 from speedgaps_env.env import SolitaireEnv
 from speedgaps_env.errors import InputError, brief, true_or_false, whole_number
 from speedgaps_env.features import FeaturesEnv, FeaturesVectorEnv

@@ -1,11 +1,14 @@
-"""The features of a Klondike table and its slots. docs/features.md defines each."""
+"""The features of a Klondike table and its slots. docs/features.md defines each.
+
+Users' programs know the features by name. In those names a "lift" is a foundation move, a "dig" is
+a reveal, and "hosts" and "guests" are parents and children.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from speedgaps_env._core.batch import Records
 from speedgaps_env._core.features import features_dtype, flag, share, sign
-from speedgaps_env._jit import Record, inline, kernel, signed, stack_array
+from speedgaps_env._jit import Record, Records, inline, kernel, signed, stack_array
 from speedgaps_env.cards import ACE, KING, NO_CARD
 from speedgaps_env.klondike import encoding, piles, rules
 from speedgaps_env.klondike.encoding import DRAW, MOVES

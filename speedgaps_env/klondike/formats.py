@@ -59,7 +59,8 @@ def _pysol(lines: list[Line]) -> list[Line]:
     talon = next(filter(None, (line.named("talon") for line in lines)), None)
     if talon is None:
         return []
-    translated, columns = [], []
+    translated = []
+    columns = []
     for line in dropwhile(lambda line: not line.named("talon|foundations"), lines):
         named = line.named("talon|foundations")
         if named and named[0] == "talon":
@@ -98,7 +99,8 @@ def _shootme(lines: list[Line]) -> list[Line]:
 
 
 def _numbered(line: Line, digits: str) -> str:
-    rank, suit = int(digits[:-1]), int(digits[-1])
+    rank = int(digits[:-1])
+    suit = int(digits[-1])
     if not (1 <= rank <= len(RANKS) and 1 <= suit <= len(SUITS)):
         line.refuse(f"{digits} is no card. Write a rank from 01 to 13, then a suit from 1 to 4")
     return RANKS[rank - 1] + SUITS[suit - 1]

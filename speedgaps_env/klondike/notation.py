@@ -81,6 +81,7 @@ def render_text(state: Record) -> str:
 
 
 def read_position(state: Record, text: str | bytes) -> None:
+    """Fill a new state from position text or another program's deal, or raise `PositionError`."""
     lines, titles = _named_lines(text)
     nothing = Line(0, "")
     stock = _cards(lines.get("stock", nothing))
@@ -208,6 +209,7 @@ def format_action(state: Record, action: int) -> str:
 
 
 def parse_action(state: Record, text: str) -> int:
+    """The action of a name such as `draw`, `7H>F` or `7H>T3`, or raise `InputError`."""
     move = "".join(text.upper().split())
     if move in ("DRAW", "RECYCLE"):
         return DRAW
@@ -234,6 +236,7 @@ def parse_action(state: Record, text: str) -> int:
 
 
 def why_illegal(state: Record, action: int) -> str:
+    """The reason that the rules forbid an illegal action."""
     if action == DRAW:
         reason = "no pass is left" if state.height[WASTE] else "so is the waste"
         return f"the stock is empty, and {reason}"

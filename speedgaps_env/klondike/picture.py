@@ -17,6 +17,7 @@ _TURN_OVER = "M49 42A15 15 0 1 0 51 52M50 31V42H39"
 
 
 def render_picture(state: Record) -> Picture:
+    """The table as a picture, with the last move marked."""
     picture = table.new_table(state, rules.outcome(state), table.MIN_WIDTH, _height(state))
     passes = "" if state.passes == rules.NO_LIMIT else f"Passes {state.passes}     "
     picture.add(table.bar_text(f"{passes}Idle {state.idle} of {state.patience}"))
@@ -43,6 +44,7 @@ def render_picture(state: Record) -> Picture:
 
 
 def locate_action(state: Record, action: int) -> tuple[Box, Box]:
+    """The cards that a legal action moves, and their target, in the picture."""
     if action == encoding.DRAW:
         return _top(state, STOCK), _top(state, STOCK)
     card = encoding.moving_card(state, action)

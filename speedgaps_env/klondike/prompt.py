@@ -8,7 +8,10 @@ from speedgaps_env.klondike.rules import COLUMNS, FOUNDATION, NO_LIMIT, PILES, S
 
 
 def describe_rules(state: Record) -> list[str]:
-    """They give no card as an example, since it could be taken for one that was seen."""
+    """The variant's rules and how to write a move, for a language model.
+
+    No card is given as an example, since it could be taken for one that was seen.
+    """
     drawn = "one card" if state.draw == 1 else "three cards, one by one,"
     recycling = "On an empty stock, draw turns the waste over, unshuffled, as the new stock"
     if state.full_passes == NO_LIMIT:
@@ -37,12 +40,15 @@ def describe_rules(state: Record) -> list[str]:
 
 
 def describe_board(state: Record) -> str:
+    """All that the observation holds, for a language model."""
+
     def shown(cards: list[int]) -> str:
         return " ".join(name_of(card) if state.seen[card] else "##" for card in cards)
 
     lines = ["Columns, each with its face-down cards in [brackets] and its top card last:"]
     for column in range(COLUMNS):
-        cards, down = cards_of(state, column), int(state.face_down[column])
+        cards = cards_of(state, column)
+        down = int(state.face_down[column])
         covered = f"[{shown(cards[:down])}] " if down else ""
         lines.append(f"{PILE_NAMES[column]}: {covered}{shown(cards[down:]) or 'empty'}")
     tops = [

@@ -6,7 +6,7 @@ policy runs in circles beside a way out.
 
 A move has a *reveal* if it turns up a card, or opens a short and certain way to a move that does.
 One number holds a reveal. The greater is in a deeper column, then meets fewer rivals, then takes
-fewer moves. A move that leads nowhere has NO_REVEAL. The names of the features call it a "dig".
+fewer moves. A move that leads nowhere has NO_REVEAL.
 """
 
 import numpy as np
@@ -164,7 +164,8 @@ def _by_leaving(state: Record, card: int, space: int) -> int:
 @kernel
 def _by_building_on(state: Record, card: int, space: int) -> int:
     """A run moves onto `card`, directly or over a bridge of talon cards."""
-    best, cost_so_far = NO_REVEAL, _MOVE
+    best = NO_REVEAL
+    cost_so_far = _MOVE
     while child_count(card):
         bridge = NO_CARD
         for i in range(2):

@@ -137,7 +137,7 @@ def assert_same(ours, theirs):
         assert ours == theirs
 
 
-def facts(env):
+def features_of(env):
     """What the features id shows of a plain env: each filled slot by its move, and the board."""
     features = env.game.features
     observation, mask, moves = (x[0] for x in features.observe(np.array([env.state])))

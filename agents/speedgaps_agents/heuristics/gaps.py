@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from speedgaps_agents.agent import BuiltInAgent, Masks, Numbers
-from speedgaps_env._core.batch import Records
-from speedgaps_env._jit import Record, inline, kernel, lowest_bit
+from speedgaps_env._jit import Record, Records, inline, kernel, lowest_bit
 from speedgaps_env.cards import NO_CARD
 from speedgaps_env.gaps import encoding, rules
 from speedgaps_env.gaps.env import Gaps

@@ -15,8 +15,8 @@ from speedgaps_agents.agent import MAX_SEED
 from speedgaps_agents.heuristics.random import RandomAgent
 from speedgaps_agents.oracle import Oracle
 from speedgaps_agents.task import Task
-from speedgaps_env._core.batch import Bytes
 from speedgaps_env._core.state import FIRST_TEST_DEAL, FIRST_TRAINING_DEAL, FIRST_VALIDATION_DEAL
+from speedgaps_env._jit import Bytes
 from speedgaps_env._language.replies import UnreadableError, read_reply
 from speedgaps_env._language.text_game import View, digest
 from speedgaps_env.errors import InputError, brief, one_of, true_or_false, whole_number

@@ -10,8 +10,7 @@ from itertools import combinations_with_replacement
 import numpy as np
 from numpy.typing import NDArray
 
-from speedgaps_env._core.batch import Records
-from speedgaps_env._jit import Record, inline, kernel
+from speedgaps_env._jit import Record, Records, inline, kernel
 from speedgaps_env.cards import ACE, card_of
 from speedgaps_env.gaps import rules
 from speedgaps_env.gaps.env import Gaps

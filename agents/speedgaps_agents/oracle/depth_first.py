@@ -19,9 +19,8 @@ from speedgaps_agents.oracle import transpositions
 from speedgaps_agents.oracle.classes import class_lengths, class_of
 from speedgaps_agents.oracle.pruning import live_gaps, live_gaps_after, stubborn_gaps
 from speedgaps_agents.oracle.transpositions import UNKNOWN, TranspositionTable, key_after, key_of
-from speedgaps_env._core.batch import Records
 from speedgaps_env._core.threads import ForkSafeLock
-from speedgaps_env._jit import Record, count_bits, inline, kernel, lowest_bit
+from speedgaps_env._jit import Record, Records, count_bits, inline, kernel, lowest_bit
 from speedgaps_env.cards import NO_CARD
 from speedgaps_env.gaps import rules
 

@@ -13,8 +13,7 @@ from speedgaps_agents.oracle.store import table_for, with_oracle
 from speedgaps_agents.oracle.transpositions import UNKNOWN
 from speedgaps_agents.oracle.value_table import Floats, Table, of_blocked_boards
 from speedgaps_agents.workers import Workers
-from speedgaps_env._core.batch import Records
-from speedgaps_env._jit import Record, kernel
+from speedgaps_env._jit import Record, Records, kernel
 from speedgaps_env.cards import NO_CARD
 from speedgaps_env.errors import InputError, as_array, whole_number
 from speedgaps_env.game import Game

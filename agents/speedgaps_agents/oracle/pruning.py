@@ -13,8 +13,7 @@ may become so. It stays one, and every card that may ever lie left of it counts.
 import numpy as np
 from numpy.typing import NDArray
 
-from speedgaps_env._core.batch import Records
-from speedgaps_env._jit import Record, count_bits, inline, kernel, lowest_bit
+from speedgaps_env._jit import Record, Records, count_bits, inline, kernel, lowest_bit
 from speedgaps_env.cards import NO_CARD
 from speedgaps_env.gaps import encoding, rules
 

@@ -17,8 +17,8 @@ from numpy.typing import NDArray
 from speedgaps_agents.oracle.oracle import Oracle
 from speedgaps_agents.oracle.wrappers import LiveValues
 from speedgaps_env._core.base_env import ForwardsSettings
-from speedgaps_env._core.batch import Records
 from speedgaps_env._core.state import PLAYING
+from speedgaps_env._jit import Records
 from speedgaps_env.errors import InputError
 from speedgaps_env.wrappers import EveryActionLegal
 

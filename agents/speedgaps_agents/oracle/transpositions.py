@@ -17,8 +17,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from speedgaps_env._core.batch import Records
-from speedgaps_env._jit import Record, clear, inline
+from speedgaps_env._jit import Record, Records, clear, inline
 from speedgaps_env.errors import InputError
 from speedgaps_env.gaps import rules
 

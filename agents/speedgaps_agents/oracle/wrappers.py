@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from speedgaps_agents.oracle.oracle import Oracle, game_of
 from speedgaps_env._core.base_env import ForwardsSettings
-from speedgaps_env._core.batch import Records
+from speedgaps_env._jit import Records
 from speedgaps_env.env import SolitaireEnv
 from speedgaps_env.errors import InputError
 from speedgaps_env.vector import SolitaireVectorEnv

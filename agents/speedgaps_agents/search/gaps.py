@@ -10,8 +10,7 @@ from speedgaps_agents.agent import BuiltInAgent, Masks, Numbers
 from speedgaps_agents.oracle.pruning import gaps_to_try, narrow
 from speedgaps_agents.oracle.transpositions import key_after, key_of
 from speedgaps_env._core import rng
-from speedgaps_env._core.batch import Records
-from speedgaps_env._jit import Record, clear, inline, kernel
+from speedgaps_env._jit import Record, Records, clear, inline, kernel
 from speedgaps_env.cards import NO_CARD
 from speedgaps_env.errors import InputError, whole_number
 from speedgaps_env.gaps import encoding, rules

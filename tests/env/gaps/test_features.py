@@ -1,4 +1,4 @@
-"""What the slots and facts of Gaps mean. tests/playthroughs only keeps them from changing."""
+"""What the slots and features of Gaps mean. tests/playthroughs only keeps them fixed."""
 
 import copy
 
@@ -6,7 +6,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.env.support import deals, facts, gaps_rules, legal_moves, midgame, start
+from tests.env.support import deals, features_of, gaps_rules, legal_moves, midgame, start
 from tests.reference import model_of
 from tests.reference.gaps import GAP, RANKS, SUITS
 
@@ -53,7 +53,7 @@ def relaxation(model, action):
 @given(gaps_rules, deals, st.integers(0, 12))
 def test_a_slot_is_compared_with_the_best_by_the_relaxation(rules, deal, steps):
     env = midgame(**rules, deal=deal, steps=steps)
-    model, (slots, _) = model_of(env.game, env.state), facts(env)
+    model, (slots, _) = model_of(env.game, env.state), features_of(env)
     found = {env.format_action(move): relaxation(model, move) for move in model.moves()}
     if env.state.placed == env.state.to_place:
         return
@@ -73,15 +73,15 @@ def test_a_slot_is_compared_with_the_best_by_the_relaxation(rules, deal, steps):
 @given(gaps_rules, deals, st.integers(0, 40))
 def test_the_slots_hold_every_legal_move(rules, deal, steps):
     env = midgame(**rules, deal=deal, steps=steps)
-    assert facts(env)[0].keys() == legal_moves(env)
+    assert features_of(env)[0].keys() == legal_moves(env)
 
 
 def test_the_slots_go_by_the_rank_that_moves():
-    assert [*facts(start("SpeedGaps-v0", TWO_MOVES))[0]] == ["4C", "5S"]
+    assert [*features_of(start("SpeedGaps-v0", TWO_MOVES))[0]] == ["4C", "5S"]
 
 
 def test_a_move_is_described_by_where_it_goes_and_what_it_leaves():
-    slots, board = facts(start("SpeedGaps-v0", TWO_MOVES))
+    slots, board = features_of(start("SpeedGaps-v0", TWO_MOVES))
     local = "extends", "opens_live", "opens_dead", "rank", "offset"
     assert [slots["4C"][name] for name in local] == [1, 1, 0, 10 / 16, 0]
     assert [slots["5S"][name] for name in local] == [1, 0, 1, 13 / 16, 0]

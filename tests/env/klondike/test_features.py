@@ -1,6 +1,6 @@
-"""What the slots and facts of Klondike mean. tests/playthroughs only keeps them from changing."""
+"""What the slots and features of Klondike mean. tests/playthroughs only keeps them fixed."""
 
-from tests.env.support import facts, legal_moves, play, start
+from tests.env.support import features_of, legal_moves, play, start
 
 TABLE = """
     T1: 8S | 9H
@@ -27,7 +27,7 @@ SPLIT = """
 
 
 def slots_of(position, env_id="Klondike-v0", **rules):
-    return facts(start(env_id, position, **rules))[0]
+    return features_of(start(env_id, position, **rules))[0]
 
 
 def test_the_draw_comes_first_and_then_the_deepest_dig():
@@ -47,13 +47,13 @@ def test_a_dig_may_lead_over_cards_of_the_talon():
 def test_moves_that_only_shuffle_cards_about_get_no_slot():
     env = start("Klondike-v0", TABLE)
     idle = {"8C>T1", "9D>T4", "QH>T7", "7D>T2", "7H>T2"}
-    assert idle <= legal_moves(env) - facts(env)[0].keys()
+    assert idle <= legal_moves(env) - features_of(env)[0].keys()
 
 
 def test_a_run_is_split_only_to_free_a_card_for_its_foundation():
     env = start("Klondike-v0", SPLIT)
     assert {"7S>T3", "8C>T4", "KS>T6"} <= legal_moves(env)
-    assert facts(env)[0].keys() == {"8S>T4", "7S>T3", "7S>F"}
+    assert features_of(env)[0].keys() == {"8S>T4", "7S>T3", "7S>F"}
 
 
 def test_a_safe_lift_is_the_only_move():
@@ -72,13 +72,15 @@ def test_a_safe_lift_from_the_waste_is_a_choice_when_it_shifts_the_next_pass():
 def test_the_draw_gives_way_after_two_idle_trips_round_the_talon():
     env = start("Klondike-v0", TABLE)
     play(env, "draw " * 17)
-    assert "draw" in facts(env)[0]
+    assert "draw" in features_of(env)[0]
     play(env, "draw")
-    assert "draw" not in facts(env)[0]
+    assert "draw" not in features_of(env)[0]
 
 
 def test_the_draw_is_described_by_the_best_known_card_that_it_can_reach():
-    unseen, seen = (facts(start("Klondike-v0", TABLE + more)) for more in ("", "stock_seen: yes"))
+    unseen, seen = (
+        features_of(start("Klondike-v0", TABLE + more)) for more in ("", "stock_seen: yes")
+    )
     assert (unseen[0]["draw"]["lift"], unseen[1]["stock_unseen"]) == (-1, 1)
     assert seen[1]["stock_unseen"] == -1
     assert seen[1]["talon_moves"] > unseen[1]["talon_moves"]

@@ -1,7 +1,6 @@
 """How the places of a Gaps board bear on each other. A relation leads to a place or to NOWHERE."""
 
-from speedgaps_env._core.batch import Bytes
-from speedgaps_env._jit import Record, inline, signed
+from speedgaps_env._jit import Bytes, Record, inline, signed
 from speedgaps_env.cards import NO_CARD
 from speedgaps_env.gaps import rules
 from speedgaps_env.gaps.rules import GAP, MAX_PLACES, ROWS, SUITS

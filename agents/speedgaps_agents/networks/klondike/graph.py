@@ -5,8 +5,7 @@ from numpy.typing import NDArray
 
 from speedgaps_agents.networks.backend import Floats
 from speedgaps_agents.networks.relational import ABSENT, GraphArrays, GraphEncoder, write
-from speedgaps_env._core.batch import Records
-from speedgaps_env._jit import Record, inline, kernel, signed, stack_bytes
+from speedgaps_env._jit import Record, Records, inline, kernel, signed, stack_bytes
 from speedgaps_env.cards import KING, NO_CARD, SUITS
 from speedgaps_env.klondike import encoding, rules
 from speedgaps_env.klondike.encoding import DRAW, MOVES
