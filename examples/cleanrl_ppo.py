@@ -1,124 +1,227 @@
-"""PPO in one file, in CleanRL's style, on the raw observation. Needs the `train` extra.
+"""PPO with action masks in one file, in CleanRL's style. Needs the `train` extra.
 
-Expect its win rate to pass 85% within two minutes, and about 89% on the test suite after four.
-Random play wins 77.5%.
+It learns from the observation, the mask and the reward alone. It records the games that it plays,
+scores itself on the test deals, and saves the result for `speedgaps compare`.
+The defaults are the baseline "PPO, MLP". This is the baseline "PPO, ReferenceNetwork":
+
+    python examples/cleanrl_ppo.py --network reference --width 16 --layers 3 --num-envs 256 \\
+        --minibatch-size 512 --ent-coef 0.03
 """
 
+import math
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
 
 import gymnasium
 import numpy as np
 import torch
 import tyro
+from gymnasium.vector import VectorEnv
+from torch import Tensor, nn
 from torch.distributions import Categorical
+from tqdm import trange
 
 from speedgaps_agents import evaluate
 from speedgaps_agents.training import ReferenceNetwork
+from speedgaps_env import FEATURE_IDS
+from speedgaps_env.wrappers import VectorRecordGames
+
+ILLEGAL_LOGIT = -1e8  # Finite, so that the entropy has a gradient.
 
 
-@dataclass
+@dataclass(frozen=True)
 class Args:
-    env_id: str = "SpeedGaps-v0"
+    """Train PPO on one id with one seed, and score it."""
+
+    name: str = "ppo"
+    """The method's name. The games go to logs/NAME/ENV_ID-SEED, and the result beside them."""
+    env_id: str = "SpeedGaps4-v0"
+    """A plain id, or a features id."""
     seed: int = 0
+    """For the deals, the initial weights and the actions."""
     device: str = "cpu"
-    total_timesteps: int = 500_000
-    num_envs: int = 256
-    num_steps: int = 32
-    """The steps on each board between two updates."""
-    minibatch_size: int = 256
+    """Where torch computes."""
+    suite: Literal["test", "validation"] = "test"
+    """The deals to score on. Tune on the validation deals."""
+    games: int = 10_000
+    """How many of those deals to play."""
+
+    network: Literal["mlp", "reference"] = "mlp"
+    """An MLP or, on a plain id, ReferenceNetwork, which knows which places and cards adjoin."""
+    width: int = 64
+    """The units in a layer of the MLP, or in a node of ReferenceNetwork."""
+    layers: int = 2
+    """The hidden layers."""
+
+    reward: Literal["win", "progress"] = "win"
+    """The env's reward."""
+    total_timesteps: int = 1_000_000
+    """The actions to take, on all boards together."""
+    num_envs: int = 1024
+    """The boards that are played at once."""
+    num_steps: int = 8
+    """The steps on each board in a rollout."""
+    minibatch_size: int = 1024
+    """The steps in one gradient."""
     update_epochs: int = 1
-    learning_rate: float = 0.008
-    """At the start; it falls to 0."""
-    gae_lambda: float = 0.85
-    """Gamma is 1: a win is worth the same whenever it comes."""
+    """The passes over each rollout."""
+    learning_rate: float = 0.01
+    """Adam's step size at the start. It falls linearly to 0."""
+    gamma: float = 1.0
+    """The discount. At 1 a win is worth the same whenever it comes."""
+    gae_lambda: float = 0.5
+    """The lambda of generalised advantage estimation."""
     clip_coef: float = 0.2
-    ent_coef: float = 0.01
+    """How far an action's probability ratio may go from 1 before it is clipped."""
+    ent_coef: float = 0.1
+    """The weight of the entropy bonus."""
     vf_coef: float = 0.5
+    """The weight of the value loss."""
     max_grad_norm: float = 0.5
-    width: int = 32
-    layers: int = 4
-    test_games: int = 10_000
+    """A longer gradient is scaled down to this norm."""
 
 
-def main(args: Args) -> None:
+class MLP(nn.Module):
+    """A batch of observations to `(batch, num_actions)` logits and `(batch,)` values."""
+
+    def __init__(self, inputs: int, num_actions: int, width: int, layers: int) -> None:
+        super().__init__()
+        self.body = nn.Sequential(nn.Linear(inputs, width), nn.ReLU())
+        for _ in range(layers - 1):
+            self.body.extend([nn.Linear(width, width), nn.ReLU()])
+        self.actor = nn.Linear(width, num_actions)
+        self.critic = nn.Linear(width, 1)
+        nn.init.zeros_(self.actor.weight)  # The first policy is random play.
+        nn.init.zeros_(self.actor.bias)
+
+    def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+        hidden = self.body(observations.float())
+        return self.actor(hidden), self.critic(hidden)[:, 0]
+
+
+class Agent(nn.Module):
+    """The actor and the critic. Calling it plays, as `evaluate` needs."""
+
+    def __init__(self, envs: VectorEnv, args: Args) -> None:
+        super().__init__()
+        self.device = args.device
+        if args.network == "mlp":
+            inputs = envs.single_observation_space.shape[0]
+            self.network = MLP(inputs, int(envs.single_action_space.n), args.width, args.layers)
+        else:
+            self.network = ReferenceNetwork(envs.unwrapped.game, args.width, args.layers)
+        self.to(self.device)
+
+    def tensor(self, array: np.ndarray, dtype: torch.dtype | None = None) -> Tensor:
+        return torch.as_tensor(array, dtype=dtype, device=self.device)
+
+    def policy_and_values(self, observations: Tensor, masks: Tensor) -> tuple[Categorical, Tensor]:
+        logits, values = self.network(observations)
+        legal_logits = torch.where(masks, logits, ILLEGAL_LOGIT)
+        return Categorical(logits=legal_logits, validate_args=False), values
+
+    @torch.no_grad()
+    def forward(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        """The likeliest legal action on each board."""
+        policy, _ = self.policy_and_values(
+            self.tensor(observations), self.tensor(masks, torch.bool)
+        )
+        return policy.mode.cpu().numpy()
+
+
+def train(args: Args, log: Path) -> Agent:
+    """Learn, and record every game in the folder `log`."""
     torch.manual_seed(args.seed)
-    torch.set_default_device(args.device)
     envs = gymnasium.make_vec(
         args.env_id,
         args.num_envs,
-        observation="cards",
-        reward="progress",
+        reward=args.reward,
         on_illegal="raise",
         autoreset_mode="SameStep",
     )
-    network = ReferenceNetwork(envs.unwrapped.game, args.width, args.layers)
-    # Every weight of the network is a matrix, which is all that Muon takes.
-    optimizer = torch.optim.Muon(
-        network.parameters(), weight_decay=0.03, momentum=0.9, adjust_lr_fn="match_rms_adamw"
-    )
+    envs = VectorRecordGames(envs, log)
+    next_observations, info = envs.reset(seed=args.seed)
+    agent = Agent(envs, args)
+    optimizer = torch.optim.Adam(agent.parameters(), args.learning_rate, fused=True)
 
-    def policy(observations: torch.Tensor, masks: torch.Tensor) -> tuple[Categorical, torch.Tensor]:
-        logits, values = network(observations)
-        return Categorical(logits=logits.masked_fill(~masks, -1e8), validate_args=False), values
+    def storage(*shape: int, dtype: torch.dtype = torch.float32) -> Tensor:
+        return torch.zeros(args.num_steps, args.num_envs, *shape, dtype=dtype, device=args.device)
 
-    shape = args.num_steps, args.num_envs
-    obs = torch.zeros(shape + envs.single_observation_space.shape, dtype=torch.int8)
-    masks = torch.zeros((*shape, envs.single_action_space.n), dtype=torch.bool)
-    actions = torch.zeros(shape, dtype=torch.int64)
-    logprobs, rewards, dones, values, advantages = torch.zeros((5, *shape))
+    observation_dtype = agent.tensor(next_observations).dtype
+    observations = storage(*envs.single_observation_space.shape, dtype=observation_dtype)
+    masks = storage(envs.single_action_space.n, dtype=torch.bool)
+    actions = storage(dtype=torch.int64)
+    logprobs = storage()
+    values = storage()
+    rewards = storage()
+    dones = storage()
+    advantages = storage()
 
-    # Board i is seeded `seed + i`, so runs with neighbouring seeds would share their deals.
-    next_obs, info = envs.reset(seed=args.seed * args.num_envs)
-    iterations = max(args.total_timesteps // actions.numel(), 1)
-    for iteration in range(iterations):
+    batch_size = args.num_steps * args.num_envs
+    iterations = math.ceil(args.total_timesteps / batch_size)
+    for iteration in trange(iterations, unit=" steps", unit_scale=batch_size, disable=None):
         optimizer.param_groups[0]["lr"] = args.learning_rate * (1 - iteration / iterations)
 
-        wins = []
+        # Play a rollout. A board whose game ends shows its next game at once.
+        for t in range(args.num_steps):
+            observations[t] = agent.tensor(next_observations)
+            masks[t] = agent.tensor(info["action_mask"])
+            with torch.no_grad():
+                policy, values[t] = agent.policy_and_values(observations[t], masks[t])
+            actions[t] = policy.sample()
+            logprobs[t] = policy.log_prob(actions[t])
+            moves = actions[t].cpu().numpy()
+            next_observations, reward, terminated, truncated, info = envs.step(moves)
+            rewards[t] = agent.tensor(reward, torch.float32)
+            dones[t] = agent.tensor(terminated | truncated)
+
+        # Estimate the advantages, from the last step back.
         with torch.no_grad():
-            for t in range(args.num_steps):
-                obs[t], masks[t] = torch.as_tensor(next_obs), torch.as_tensor(info["action_mask"])
-                choice, values[t] = policy(obs[t], masks[t])
-                actions[t] = choice.sample()
-                logprobs[t] = choice.log_prob(actions[t])
-                next_obs, reward, terminated, truncated, info = envs.step(actions[t].cpu().numpy())
-                done = terminated | truncated
-                rewards[t], dones[t] = torch.as_tensor(reward), torch.as_tensor(done)
-                if done.any():
-                    wins.extend(info["final_info"]["is_success"][done])
+            _, next_value = agent.network(agent.tensor(next_observations))
+        next_advantage = 0
+        for t in reversed(range(args.num_steps)):
+            discount = args.gamma * (1 - dones[t])
+            td_error = rewards[t] + discount * next_value - values[t]
+            advantages[t] = td_error + discount * args.gae_lambda * next_advantage
+            next_value = values[t]
+            next_advantage = advantages[t]
+        returns = values + advantages
+        normalized = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
 
-            next_value, advantage = network(torch.as_tensor(next_obs))[1], 0
-            for t in reversed(range(args.num_steps)):
-                delta = rewards[t] + (1 - dones[t]) * next_value - values[t]
-                advantages[t] = advantage = delta + (1 - dones[t]) * args.gae_lambda * advantage
-                next_value = values[t]
-            returns = advantages + values
-
+        # Update on shuffled minibatches.
+        rollout = observations, masks, actions, logprobs, normalized, returns
         for _ in range(args.update_epochs):
-            for rows in torch.randperm(actions.numel()).split(args.minibatch_size):
-                at = torch.unravel_index(rows, shape)
-                choice, value = policy(obs[at], masks[at])
-                ratio = (choice.log_prob(actions[at]) - logprobs[at]).exp()
-                gain = (advantages[at] - advantages[at].mean()) / (advantages[at].std() + 1e-8)
+            for rows in torch.randperm(batch_size, device=args.device).split(args.minibatch_size):
+                minibatch = [column.flatten(0, 1).index_select(0, rows) for column in rollout]
+                observation, mask, action, old_logprob, advantage, target = minibatch
+                policy, value = agent.policy_and_values(observation, mask)
+
+                ratio = (policy.log_prob(action) - old_logprob).exp()
                 clipped = ratio.clamp(1 - args.clip_coef, 1 + args.clip_coef)
-                loss = (
-                    -torch.min(gain * ratio, gain * clipped).mean()
-                    - args.ent_coef * choice.entropy().mean()
-                    + args.vf_coef * (value - returns[at]).square().mean()
-                )
+                policy_loss = -torch.min(advantage * ratio, advantage * clipped).mean()
+                value_loss = (value - target).square().mean()
+                entropy = policy.entropy().mean()
+                loss = policy_loss + args.vf_coef * value_loss - args.ent_coef * entropy
+
                 optimizer.zero_grad()
                 loss.backward()
-                torch.nn.utils.clip_grad_norm_(network.parameters(), args.max_grad_norm)
+                nn.utils.clip_grad_norm_(agent.parameters(), args.max_grad_norm)
                 optimizer.step()
-        if wins:
-            steps = (iteration + 1) * actions.numel()
-            print(f"after {steps:,} steps it won {np.mean(wins):.1%} of {len(wins)} games")
 
-    @torch.no_grad()
-    def trained(observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        return policy(torch.as_tensor(observations), torch.as_tensor(masks))[0].mode.cpu().numpy()
+    envs.close()
+    return agent
 
-    trained.observation = "cards"
-    print(evaluate(["random", trained], args.env_id, games=args.test_games))
+
+def main(args: Args) -> None:
+    log = Path("logs", args.name, f"{args.env_id}-{args.seed}")
+    agent = train(args, log)
+    track = "features" if args.env_id in FEATURE_IDS else "raw"
+    evaluation = evaluate(
+        {args.name: agent}, log=log, track=track, suite=args.suite, games=args.games
+    )
+    print(evaluation)
+    evaluation.save(f"{log}.json")
 
 
 if __name__ == "__main__":
