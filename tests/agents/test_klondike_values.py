@@ -84,8 +84,8 @@ def test_what_search_remembers_changes_no_choice(env, tmp_path):
     agent = KlondikeSearch(Task(env).game, outcomes=60)
     states = history(agent, FIRST_VALIDATION_DEAL)
     copy = shutil.copy(shipped_values(agent.game), tmp_path)  # Each file has a memo of its own.
-    afresh = choose(replace(agent, values=tmp_path / copy), states[::-3].copy())
-    assert afresh.tolist() == choose(agent, states)[::-3].tolist()
+    afresh = choose(replace(agent, values=tmp_path / copy), states[::-1].copy())
+    assert afresh.tolist() == choose(agent, states)[::-1].tolist()
 
 
 def test_expectimax_agrees_with_plain_recursion():
@@ -162,12 +162,13 @@ def test_search_refuses_a_bad_argument_by_name():
 
 def test_a_step_of_learning_follows_the_slope_of_the_value():
     values = network.new_network()
+    values.rows[:] *= 10  # So that no small change takes a unit across 0.
     patterns = np.arange(0, 400, 4, dtype=np.uint16)
     slopes = []
     for weights in values.rows[0], values.dense[:, 0], values.dense[:, 2]:
         for i, weight in enumerate(weights.copy()):
             ends = []
-            for change in 1e-3, -1e-3, 0:
+            for change in 2e-4, -2e-4, 0:
                 weights[i] = weight + change
                 ends.append(network.predict(values, patterns))
             slopes.append(ends[0] - ends[1])

@@ -25,7 +25,7 @@ from speedgaps_env._jit.compiler import run_time
 from speedgaps_env.errors import InputError, one_of, whole_number
 from speedgaps_env.klondike.env import Klondike
 
-_RATE = 0.03  # At its peak. It then falls in a straight line, to 0 at the last game.
+_RATE = 0.05  # At its peak. It then falls in a straight line, to 0 at the last game.
 _WARM_UP = 0.01  # The share of the games over which the rate rises.
 _BATCH = 1000  # The games that share a learning rate. Between batches the run can stop.
 _CHECKPOINT_EVERY = 100 * _BATCH

@@ -38,9 +38,10 @@ ENTERED = MAX_POSITIONS
 """Where a level of `Tree.met` holds the afterstate that `enter` was last called for."""
 
 # Breadths for `list_afterstates`.
-NARROW = 24  # In self-play, and below the root.
-WIDE = 200  # At the root.
+NARROW = 80  # In self-play, and below the root.
+WIDE = 200  # At the root. More than this wins no more games.
 
+NO_MOVE = 0
 _ENDGAME_STATES = 2000
 # How many afterstates contend, and how far below the best they may be, in logits.
 AT_ROOT = 6, 0.4  # Both halve at each further depth.
@@ -48,10 +49,11 @@ INNER = 2, 0.15
 _NEGLIGIBLE = 0.001
 
 Memo = NDArray[np.int64]
-"""By level, the values of positions met before. An entry is a value below the high bits of its key.
-One word is written at once, so threads can share it."""
+"""By level, what was found in positions met before: the move at level 0, and the value below it.
+An entry holds that under the high bits of its key. It is one word, so threads can share a memo."""
 _MEMO_SIZE = 2**19
-_ONE = 2**24 - 1  # A value of 1, and the bits that hold a value.
+_ONE = 2**24 - 1  # A value of 1, and the bits of an entry that are not its key.
+_NOT_FOUND = -1
 
 _FRAME: np.dtype[Any] = np.dtype(
     (
@@ -98,7 +100,7 @@ def new_tree(values: Network, pass_cost: float = 0.0) -> Tree:
 
 def new_memo() -> Memo:
     """An empty memo. It serves one network under one set of rules."""
-    return np.zeros((MAX_DEPTH, _MEMO_SIZE), np.int64)
+    return np.zeros((MAX_DEPTH + 1, _MEMO_SIZE), np.int64)
 
 
 @kernel
@@ -170,6 +172,23 @@ def solves(tree: Tree, position: Record) -> bool:
 
 
 @kernel
+def best_move(tree: Tree, memo: Memo, stock: int, most_outcomes: int) -> int:
+    """The first move towards the root's best afterstate, or NO_MOVE if it has none.
+
+    A move may take many draws, and each of them asks again, so the memo keeps the answer.
+    """
+    key = _memo_key(tree.solver.layout[0], tree.met[0, 0], stock, most_outcomes)
+    found = _look_up(memo[0], key)
+    if found != _NOT_FOUND:
+        return _unpack(found)
+    count = list_choices(tree, 0, stock, WIDE)
+    deepen(tree, memo, stock, count, most_outcomes)
+    move = tree.afterstates[0, 0]["first"] if count else NO_MOVE
+    _store(memo[0], key, _pack(move))
+    return move
+
+
+@kernel
 def deepen(tree: Tree, memo: Memo, stock: int, count: int, most_outcomes: int) -> None:
     """Bring the best of the root's `count` afterstates to the front.
 
@@ -213,8 +232,9 @@ def value_contenders(tree: Tree, memo: Memo, stock: int, count: int, depth: int)
             return
         else:
             _sort(choices[: frame.contenders])
+            value = _remember(memo[level], frame.key, choices[0]["value"])
             level -= 1
-            tree.frames[level]["total"] += _remember(memo[level], frame.key, choices[0]["value"])
+            tree.frames[level]["total"] += value
 
 
 @inline
@@ -232,12 +252,12 @@ def _reveal_next(tree: Tree, memo: Memo, level: int, depth: int) -> bool:
     stock = afterstates.reveal(layout, position, frame.stock, frame.face_down, card)
 
     key = _memo_key(layout, position, stock, depth)
-    entry = memo[level, key % _MEMO_SIZE]
-    if (entry & ~_ONE) == (key & ~_ONE):
-        frame.total += (entry & _ONE) / _ONE
+    found = _look_up(memo[level + 1], key)
+    if found != _NOT_FOUND:
+        frame.total += found / _ONE
         return False
     if level + 1 == depth or not positions.face_down(position):
-        frame.total += _remember(memo[level], key, best_value(tree, level + 1, stock))
+        frame.total += _remember(memo[level + 1], key, best_value(tree, level + 1, stock))
         return False
     count = list_choices(tree, level + 1, stock, NARROW)
     if count == 0:
@@ -288,15 +308,40 @@ def _start_alike(choices: Records) -> bool:
 def _remember(entries: Memo, key: int, value: float) -> float:
     """Store a value, and return it as rounded, so that no choice depends on what was stored."""
     rounded = int(_ONE * value)
-    entries[key % _MEMO_SIZE] = (key & ~_ONE) | rounded
+    _store(entries, key, rounded)
     return rounded / _ONE
 
 
 @inline
-def _memo_key(layout: Record, position: Record, stock: int, depth: int) -> int:
-    """A hash of all that a value depends on. Unlike `key_of`, it tells one deal from another."""
+def _pack(move: int) -> int:
+    """A move as a number that fits an entry of the memo."""
+    return _ONE if move == NO_MOVE else 2 * lowest_bit(abs(move)) + (move < 0)
+
+
+@inline
+def _unpack(number: int) -> int:
+    if number == _ONE:
+        return NO_MOVE
+    card = 1 << (number // 2)
+    return -card if number % 2 else card
+
+
+@inline
+def _store(entries: Memo, key: int, found: int) -> None:
+    entries[key % _MEMO_SIZE] = (key & ~_ONE) | found
+
+
+@inline
+def _look_up(entries: Memo, key: int) -> int:
+    entry = entries[key % _MEMO_SIZE]
+    return entry & _ONE if (entry & ~_ONE) == (key & ~_ONE) else _NOT_FOUND
+
+
+@inline
+def _memo_key(layout: Record, position: Record, stock: int, effort: int) -> int:
+    """A hash of all that an answer depends on. Unlike `key_of`, it tells one deal from another."""
     key = key_of(layout, position)
-    for number in position.face_up, position.talon, layout.foundation_return, stock, depth:
+    for number in position.face_up, position.talon, layout.foundation_return, stock, effort:
         key = mix(key, number)
     for place in range(STOCK_SIZE - stock):
         card = afterstates.talon_card(layout, position, place)

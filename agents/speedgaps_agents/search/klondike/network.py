@@ -1,7 +1,7 @@
 """The value network: from an afterstate's patterns to its chance of a win.
 
-Each pattern has a row of weights, and the sum of an afterstate's rows is the first layer of
-rectified units. A small dense layer follows. Its first unit goes into the logit as it is. The
+Each pattern has a row of weights, and the sum of an afterstate's rows is the first layer, of
+leaky rectified units. A small dense layer follows. Its first unit goes into the logit as it is. The
 others are rectified, and subtract and add in turn.
 """
 
@@ -25,10 +25,12 @@ FORMAT = 2  # Of a history, and so of the values beside it.
 WIDTH = 64
 DENSE_WIDTH = 16
 
-_FIRST_ROWS = 0.11 / math.sqrt(WIDTH)  # The spreads of the first weights.
-_FIRST_DENSE = 0.85 / math.sqrt(WIDTH)
+_LEAK = 0.1  # The first layer's slope below 0. Few of its units are above 0 at any one time.
+_FIRST_ROWS = 0.03 / math.sqrt(WIDTH)  # The spreads of the first weights.
+_FIRST_DENSE = 0.8 / math.sqrt(WIDTH)
+_FIRST_LINEAR = 0.4  # The weights into the dense layer's first unit start at this and its negative.
 _FIRST_SQUARES = 0.1
-_DENSE_RATE = 1.0  # The dense layer's learning rate, as a multiple of the rows'.
+_DENSE_RATE = 20  # The dense layer's learning rate, as a multiple of the rows'.
 
 
 class Network(NamedTuple):
@@ -61,7 +63,7 @@ def new_network() -> Network:
     generator = np.random.default_rng(0)
     rows = generator.normal(0, _FIRST_ROWS, (PATTERNS, WIDTH))
     dense = generator.normal(0, _FIRST_DENSE, (WIDTH, DENSE_WIDTH))
-    dense[:, 0] = np.resize([1, -1], WIDTH)
+    dense[:, 0] = np.resize([_FIRST_LINEAR, -_FIRST_LINEAR], WIDTH)
     return Network(rows.astype(np.float32), dense.astype(np.float32))
 
 
@@ -113,7 +115,7 @@ def fit(
         slope = np.float32(0)
         for j in range(DENSE_WIDTH):
             slope += network.dense[i, j] * second_slopes[j]
-        first_slopes[i] = slope if first[i] > 0 else 0
+        first_slopes[i] = slope if first[i] > 0 else np.float32(_LEAK) * slope
 
     squares[PATTERNS] += error**2
     step = np.float32(_DENSE_RATE * rate * error / math.sqrt(squares[PATTERNS]))
@@ -133,7 +135,7 @@ def _forward(network: Network, patterns: Patterns, first: Floats, second: Floats
     for pattern in patterns:
         add_scaled(first, network.rows[pattern], 1, WIDTH)
     for i in range(WIDTH):
-        first[i] = max(first[i], np.float32(0))
+        first[i] = max(first[i], np.float32(_LEAK) * first[i])
 
     for j in range(DENSE_WIDTH):
         second[j] = 0

@@ -18,7 +18,7 @@ from speedgaps_agents.agent import BuiltInAgent, Masks, Numbers
 from speedgaps_agents.heuristics.klondike import greedy_actions
 from speedgaps_agents.search.klondike import afterstates, expectimax, network
 from speedgaps_agents.search.klondike.afterstates import DRAW, key_of
-from speedgaps_agents.search.klondike.expectimax import WIDE, Memo, Tree
+from speedgaps_agents.search.klondike.expectimax import NO_MOVE, Memo, Tree
 from speedgaps_agents.search.klondike.network import Network
 from speedgaps_agents.solver import dominance
 from speedgaps_agents.solver import position as positions
@@ -34,7 +34,6 @@ from speedgaps_env.klondike.rules import FOUNDATION, STOCK, WASTE
 VALUES = Path(__file__).parent / "values"
 """`ID.safetensors` holds an id's network, and `ID.json` the commands that made it."""
 
-_NO_MOVE = 0
 _PASS_COST = 0.15  # Chosen on validation deals.
 # The share of the value that the teacher takes for putting the plan off. That costs nothing once,
 # but a learner who does it every time runs out of patience.
@@ -108,7 +107,7 @@ def _choose_all(tree: Tree, memo: Memo, states: Records, most_outcomes: int, out
     for i in range(len(states)):
         if _can_plan(states[i]):
             move = _first_move(tree, memo, states[i], most_outcomes)
-            if move != _NO_MOVE:
+            if move != NO_MOVE:
                 out[i] = _action(states[i], move)
 
 
@@ -117,15 +116,11 @@ def _first_move(tree: Tree, memo: Memo, state: Record, most_outcomes: int) -> in
     stock = _load(tree, state)
     root = tree.met[0, 0]
     safe = _safe_move(tree, state)
-    if safe != _NO_MOVE:
+    if safe != NO_MOVE:
         return safe
     if state.thoughtful or not positions.face_down(root):
-        return _first_of_win(tree) if expectimax.solves(tree, root) else _NO_MOVE
-    count = expectimax.list_choices(tree, 0, stock, WIDE)
-    if count == 0:
-        return _NO_MOVE
-    expectimax.deepen(tree, memo, stock, count, most_outcomes)
-    return tree.afterstates[0, 0]["first"]
+        return _first_of_win(tree) if expectimax.solves(tree, root) else NO_MOVE
+    return expectimax.best_move(tree, memo, stock, most_outcomes)
 
 
 @inline
@@ -167,7 +162,7 @@ def _safe_move(tree: Tree, state: Record) -> int:
 def _first_of_win(tree: Tree) -> int:
     """The first move of the win that `solves` found. A position as good as won has none."""
     if tree.solver.tally[0]["length"] == 0:
-        return _NO_MOVE
+        return NO_MOVE
     frame: Record = tree.solver.frames[0]
     return -frame.card if frame.to_foundation else frame.card
 
@@ -196,10 +191,10 @@ def _teach_all(
         if best == 0:
             continue
         move = _safe_move(tree, state)
-        if move == _NO_MOVE:
+        if move == NO_MOVE:
             is_endgame = positions.face_down(tree.met[0, 0]) == 0
             move = _first_of_win(tree) if is_endgame else tree.afterstates[0, 0]["first"]
-        planned = greedy[i] if move == _NO_MOVE else _action(state, move)
+        planned = greedy[i] if move == NO_MOVE else _action(state, move)
         for action in range(encoding.NUM_ACTIONS - 1, -1, -1):  # The draw is played, so it is last.
             if action == planned:
                 out[i, action] = best

@@ -24,7 +24,11 @@ from speedgaps_env.klondike.rules import CARDS, NO_LIMIT, STOCK
 
 _LAMBDA = 0.5
 _EXPLORE_ONE_IN = 32
-_HOPELESS = 0.002  # A game ends at a value below this, which then stands for its result.
+# A game ends at a value beyond these, which then stands for its result. Some games are played out
+# all the same, or a wrong value out there would never be put right.
+_HOPELESS = 0.002
+_SURE = 0.98
+_PLAY_OUT_ONE_IN = 8
 
 _STEP: np.dtype[Any] = np.dtype(
     (
@@ -51,7 +55,7 @@ def learn(
         rate: The learning rate.
 
     Returns:
-        The number of games won.
+        The sum of the games' results.
     """
     steps: Records = np.zeros(CARDS, _STEP)
     state = game.new_states(1)[0]
@@ -92,8 +96,10 @@ def _play(tree: Tree, state: Record, deal: int, steps: Records) -> tuple[int, fl
     length = count_bits(positions.face_down(root))
     for i in range(length):
         count = expectimax.list_choices(tree, 0, stock, NARROW)
-        best = tree.afterstates[0, 0]["value"] if count else 0.0
-        if best < _HOPELESS:
+        if count == 0:
+            return i, 0.0
+        best = tree.afterstates[0, 0]["value"]
+        if not _HOPELESS < best < _SURE and deal % _PLAY_OUT_ONE_IN:
             return i, best
         explores = rng.below(key, 3 * i, _EXPLORE_ONE_IN) == 0
         chosen = rng.below(key, 3 * i + 1, count) if explores else 0
