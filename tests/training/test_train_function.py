@@ -70,4 +70,4 @@ def test_an_option_that_would_be_dropped_is_refused(resume, option, cause):
 def test_none_means_the_default_and_numpys_numbers_are_numbers():
     given = TINY | {"steps": np.int64(9), "seed": np.int64(1), "learning_rate": np.float32(0.5)}
     config = RunConfig.load(train(layers=None, teacher=None, workers=1, **given))
-    assert (config.seed, config.settings.learning_rate, config.settings.layers) == (1, 0.5, 4)
+    assert (config.seed, config.settings.learning_rate, config.settings.layers) == (1, 0.5, 2)

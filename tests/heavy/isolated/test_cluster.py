@@ -92,6 +92,18 @@ def test_a_seed_sweep_gives_the_same_weights(both_ways):
     assert here == there
 
 
+def test_a_finished_run_of_a_sweep_does_not_wait_behind_a_slower_one(workers, private):
+    out = private / "uneven"
+    command = f"train --seeds 2 --steps 1 --validations 1 --validation-games 20 --out {out}"
+    cli.main(command.split())
+    slow = json.loads((out / "seed-0/config.json").read_text())
+    slow["settings"]["steps"] = 500_000
+    (out / "seed-0/config.json").write_text(json.dumps(slow))
+    cli.main(["train", "--resume", "--out", str(out), "--ray", workers.ray])
+    arrivals = sorted(out.glob("*/weights.json"), key=lambda path: path.stat().st_mtime_ns)
+    assert [path.parent.name for path in arrivals] == ["seed-1", "seed-0"]
+
+
 def test_a_users_mistake_arrives_as_itself(workers):
     def read(_):
         raise PositionError("line 2: no such card")
