@@ -1,6 +1,6 @@
 """The figures of docs/oracle.md. Times are processor time, with the kernels already compiled.
 
-python benchmarks/oracle.py winnable | pruning | games | shortfall
+python benchmarks/oracle.py winnable | rollouts | shortfall
 """
 
 import time
@@ -8,7 +8,7 @@ import time
 import numpy as np
 import tyro
 
-from speedgaps_agents import Oracle, evaluate
+from speedgaps_agents import Oracle, policy_values
 from speedgaps_agents.oracle.classes import class_lengths, shuffled
 from speedgaps_agents.oracle.depth_first import Numbers, Search
 from speedgaps_agents.oracle.transpositions import UNKNOWN
@@ -32,23 +32,17 @@ def winnable(deals: int = 20_000, workers: int = 1) -> None:
     print(f"a deal: {sum(visited) / deals:,.0f} boards, {1000 * sum(seconds) / deals:.1f} ms")
 
 
-def pruning(deals: int = 500, ranks: int = 13) -> None:
-    """The search against itself with every move tried, on the same deals."""
-    answers = []
-    for name, prune in ("pruned", True), ("plain", False):
-        classes, visited, seconds = _solve(range(deals), ranks, prune)
-        print(f"{name:6} {visited / deals:9,.0f} boards {1000 * seconds / deals:8.3f} ms a deal")
-        answers.append(classes)
-    print(f"different answers: {np.count_nonzero(answers[0] != answers[1])} of {deals:,}")
-
-
-def games(games: int = 10_000, env: str = "SpeedGaps-v0", agent: str = "oracle") -> None:
-    """An agent's win rate on the test deals, and the time that the games take, env included."""
-    evaluate(agent, env, games=1, regret=False)
-    started = time.process_time()
-    won = evaluate(agent, env, games=games, regret=False).agents[0].games["won"]
-    seconds = time.process_time() - started
-    print(f"won: {_share(won)}, in {seconds:.2f} s ({1000 * seconds / games:.3g} ms a game)")
+def rollouts(env: str = "SpeedGaps-v0", boards: int = 100, rollouts: int = 64) -> None:
+    """How many times fewer rollouts `policy_values` needs by regret than by counting wins."""
+    envs = Task(env).make_vec(boards, observation="cards")
+    observations, _ = envs.reset(seed=0)
+    for agent in "random", "greedy", "pretrained-ppo", "pretrained":
+        # With any discount, however slight, it has to count wins.
+        by_wins, by_regret = (
+            np.nanmean(policy_values(agent, envs, observations, rollouts, gamma)[1] ** 2)
+            for gamma in (1 - 1e-12, 1)
+        )
+        print(f"{agent}: {by_wins / by_regret:.1f} times fewer")
 
 
 def shortfall(env: str = "BlueMoon-v0", deals: int = 600, samples: int = 20_000) -> None:
@@ -79,13 +73,14 @@ def _batches(count: int) -> list[range]:
     return [range(count)[start : start + BATCH] for start in range(0, count, BATCH)]
 
 
-def _solve(deals: range, ranks: int = 13, prune: bool = True) -> tuple[Numbers, int, float]:
+def _solve(deals: range, ranks: int = 13) -> tuple[Numbers, int, float]:
     """Each deal's class with the most cards placed; the boards visited; the seconds taken."""
     envs = Task(rules={"ranks": ranks, "shuffles": 0}).make_vec(len(deals), observation="cards")
     envs.reset(options={"deal": np.array(deals)})
     values = np.zeros((1, len(class_lengths(ranks))))
     Search(ranks, values).best_classes(envs.states[:1])
-    search, started = Search(ranks, values, prune=prune), time.process_time()
+    search = Search(ranks, values)
+    started = time.process_time()
     return search.best_classes(envs.states), search.visited, time.process_time() - started
 
 
@@ -94,5 +89,5 @@ def _share(flags: np.ndarray) -> str:
 
 
 if __name__ == "__main__":
-    commands = winnable, pruning, games, shortfall
+    commands = winnable, rollouts, shortfall
     tyro.extras.subcommand_cli_from_dict({command.__name__: command for command in commands})

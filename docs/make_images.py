@@ -1,18 +1,15 @@
-"""Remake the pictures in docs/images: python docs/make_images.py [AGENT ...]
+"""Remake the pictures in docs/images: python docs/make_images.py
 
-The agents are those of the results plot, which takes most of the time.
+`make results` draws the plots of results, and examples/critic.py its own.
 """
 
-import sys
 from collections.abc import Callable
 from pathlib import Path
 
 import gymnasium
 from PIL import Image
 
-from speedgaps_agents.evaluation import evaluate
-from speedgaps_agents.evaluation.report import save_figure, win_rates_figure
-from speedgaps_agents.loading import make_agent
+from speedgaps_agents.loading import load_player
 from speedgaps_agents.play.gif import write_gif
 from speedgaps_agents.play.session import Session
 from speedgaps_agents.task import Task
@@ -22,7 +19,6 @@ from speedgaps_env.cards import card_of, read_card
 from speedgaps_env.klondike.rules import COLUMNS
 
 IMAGES = Path(__file__).parent / "images"
-AGENTS = ["random", "greedy", "search", "pretrained-ppo", "pretrained", "oracle"]
 TERMS_POSITION = """
     T1: 8S | 9H
     T2: QD 9C | TS 9D 8C
@@ -40,7 +36,7 @@ TERMS_POSITION = """
 def first_game(env: str, agent: str, wanted: Callable[[Session], bool]) -> Session:
     """An agent's first game to reach a wanted position, stopped there."""
     task = Task(env)
-    session = Session(task, 0, agent=make_agent(agent, task.game))
+    session = Session(task, 0, player=load_player(agent, agent, task.game))
     while not wanted(session):
         if session.over:
             session.start(session.deal + 1)
@@ -114,8 +110,6 @@ def main() -> None:
     save_picture("klondike-terms.png", klondike_terms())
     game = first_game("SpeedGaps-v0", "oracle", is_a_short_win_with_a_shuffle)
     write_gif(game.pictures(), IMAGES / "playing.gif", speed=2, scale=0.7)
-    evaluation = evaluate(sys.argv[1:] or AGENTS, progress=True)
-    save_figure(win_rates_figure(evaluation), IMAGES / "results.png")
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ RUNS = [
     ("torchrl_ppo.py --env-id SpeedGaps-v0 --steps 8192", r"(won [\d.]+% of \d+ games\n){2}"),
     ("tree_search.py --games 2 --simulations 20", r"won [\d.]+% of 2 games"),
     ("tree_search.py --env-id KlondikeOnePass-v0 --games 1 --simulations 5", r"% of 1 games"),
-    ("critic.py --steps 5120", r"after 5,120 steps the critic is off by 0\.\d+"),
+    ("critic.py --steps 20000 --boards 20 --rollouts 8", r"off by 0\.\d+.*\n.* at lambda [01]\.\d"),
 ]
 LEARNERS = ["cleanrl_ppo.py", "pqn.py"]
 TINY = {"total_timesteps": 256, "num_envs": 16}

@@ -28,7 +28,7 @@ from speedgaps_env import ids
 from speedgaps_env.errors import InputError, brief, true_or_false
 
 REFERENCE = Path(__file__).with_name("reference")
-"""A folder for each id, with a file for each method. `benchmarks/reference.py` writes them."""
+"""A folder for each shipped method, with a file `ID-SEED.json.gz` for each of its runs."""
 _STEPS_MAY_DIFFER_BY = 1.25
 
 
@@ -131,17 +131,22 @@ def _is_in_group(given: _Given, run: AgentResult) -> bool:
 
 
 def _reference(envs: set[str]) -> Iterator[_Given]:
-    for env in *ids.registered, *ids.FEATURE_IDS:
-        if envs and env not in envs:
-            continue
-        files = {file.name: file for file in (REFERENCE / env).glob("*.json.gz")}
-        # A built-in agent plays the same games whichever of a game's two ids is named.
-        built_in = [REFERENCE / ids.plain_id(env) / f"{name}.json.gz" for name in BUILT_IN]
-        ordered = [files.pop(file.name, file) for file in built_in] + sorted(files.values())
-        for file in filter(Path.exists, ordered):
-            saved = Evaluation.load(file)
-            agents = [msgspec.structs.replace(agent, task=Task(env)) for agent in saved]
-            yield _Given(Evaluation(agents), "reference", is_reference=True)
+    """The shipped results on `envs`, or on all ids. The built-in agents come first."""
+    learners = sorted(folder.name for folder in REFERENCE.iterdir() if folder.name not in BUILT_IN)
+    for method in *BUILT_IN, *learners:
+        for env in *ids.registered, *ids.FEATURE_IDS:
+            if envs and env not in envs:
+                continue
+            files = sorted((REFERENCE / method).glob(f"{env}-*.json.gz"))
+            if method in BUILT_IN and not files:  # It plays alike on both ids of a game.
+                files = sorted((REFERENCE / method).glob(f"{ids.plain_id(env)}-*.json.gz"))
+            runs = []
+            for file in files:
+                [run] = Evaluation.load(file)
+                sweep = run.name if len(files) > 1 else None
+                runs.append(msgspec.structs.replace(run, task=Task(env), sweep=sweep))
+            if runs:
+                yield _Given(Evaluation(runs), "reference", is_reference=True)
 
 
 def _require_alike(given: Sequence[_Given]) -> None:
