@@ -1,7 +1,7 @@
 """How wrong is a critic, and what does GAE's lambda trade? Needs the `train` and `report` extras.
 
-This trains the one-file PPO on four ranks, and asks `policy_values` for the true values of the policy
-that it learnt. Against those it measures the critic's error, and the bias and the variance of GAE.
+This trains the one-file PPO on four ranks, and asks `policy_values` for the true values of the
+learnt policy. Against those it measures the critic's error, and the bias and the variance of GAE.
 """
 
 import tempfile
@@ -48,7 +48,7 @@ def visited_boards(learner: Learner, count: int) -> tuple[np.ndarray, np.ndarray
 
 
 def lambda_returns(learner: Learner, observations: np.ndarray, actions: np.ndarray) -> np.ndarray:
-    """`(lambdas, boards)`: GAE plus the critic's value, from one game that starts with each action."""
+    """`(lambdas, boards)`: GAE plus the critic's value, in a game that starts with each action."""
     simulator = Simulator.for_env(gymnasium.make(ENV_ID))
     states = simulator.from_observations(observations, seed=2)
     rewards = []
@@ -80,9 +80,8 @@ def main(
     action_values, errors = policy_values(learner, ENV_ID, observations, rollouts)
     true_values = np.nansum(chances * action_values, axis=1)
     critic_error = np.sqrt(np.mean((guesses - true_values) ** 2))
-    print(
-        f"The critic is off by {critic_error:.3f}, and the best constant by {true_values.std():.3f}."
-    )
+    spread = true_values.std()
+    print(f"The critic is off by {critic_error:.3f}, and the best constant by {spread:.3f}.")
 
     # GAE, against the true value of the action that was drawn. The critic's value of the first
     # board is only a baseline, so it is left out of both.

@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 
 from speedgaps_agents._io.curves import CurvePoint
 from speedgaps_env._core import rng
-from speedgaps_env._core.batch import Records
-from speedgaps_env._jit import kernel
+from speedgaps_env._jit import Records, kernel
 from speedgaps_env.errors import InputError, as_array
 from speedgaps_env.game import Game
 

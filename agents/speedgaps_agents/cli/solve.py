@@ -21,8 +21,8 @@ from speedgaps_agents.oracle import Oracle, has_oracle
 from speedgaps_agents.oracle.depth_first import MEMORY
 from speedgaps_agents.solver.solver import BUDGET, MAX_BUDGET, Solution
 from speedgaps_agents.task import Task
-from speedgaps_env._core.batch import Bytes
 from speedgaps_env._core.state import LAST_DEAL
+from speedgaps_env._jit import Bytes
 from speedgaps_env.env import SolitaireEnv
 from speedgaps_env.errors import InputError, whole_number
 

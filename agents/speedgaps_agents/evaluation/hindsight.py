@@ -18,8 +18,8 @@ from speedgaps_agents.solver.solver import Solver
 from speedgaps_agents.task import Task
 from speedgaps_agents.workers import Workers
 from speedgaps_env._core import snapshot
-from speedgaps_env._core.batch import Records
 from speedgaps_env._core.state import WON
+from speedgaps_env._jit import Records
 from speedgaps_env.errors import InputError
 from speedgaps_env.gamelog import GameLog, Replay
 

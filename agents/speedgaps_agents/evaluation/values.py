@@ -17,7 +17,7 @@ from speedgaps_agents.oracle import Oracle, is_cheap
 from speedgaps_agents.task import Task, task_of
 from speedgaps_env import Simulator, ids
 from speedgaps_env._core.base_env import base_env_of
-from speedgaps_env._core.batch import Records
+from speedgaps_env._jit import Records
 from speedgaps_env.errors import InputError, as_array, brief, true_or_false, whole_number
 
 MAX_ROLLOUTS = 10**9

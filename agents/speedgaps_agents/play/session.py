@@ -10,8 +10,8 @@ from speedgaps_agents.agent import Player
 from speedgaps_agents.loading import built_in, load_player
 from speedgaps_agents.oracle import Oracle, has_oracle
 from speedgaps_agents.task import Task
-from speedgaps_env._core.batch import Bytes
 from speedgaps_env._drawing.picture import Picture
+from speedgaps_env._jit import Bytes
 from speedgaps_env.errors import InputError
 
 _SHORT_DEALS = 1_000_000  # Numbers that a person can remember and pass on.
