@@ -39,8 +39,13 @@ bench: .venv-bench/has-bench .venv/has-train
 	.venv-bench/bin/python benchmarks/jax_env.py
 	$(BIN)/python benchmarks/first_run.py
 
+# Only what has no result file is measured.
 results: .venv/has-dev
 	$(BIN)/python benchmarks/reference.py
+	$(BIN)/python benchmarks/baselines.py run agents/speedgaps_agents/evaluation/reference \
+		--methods ppo-reference maskable-ppo ppo-mlp pqn ppo-features one-fact >/dev/null
+	$(BIN)/python benchmarks/baselines.py run benchmarks/lambdas \
+		--methods lambda-0.9 lambda-1 >/dev/null
 	$(BIN)/python benchmarks/results.py
 
 images: .venv/has-dev

@@ -1,119 +1,227 @@
-"""Make docs/results.md from the shipped reference results, which `reference.py` measures."""
+"""Write docs/results.md and its figures from the saved results. `make results` measures them."""
 
+import textwrap
+from itertools import combinations
 from pathlib import Path
 
-from speedgaps_agents.evaluation.table import percent
+from tabulate import tabulate
 
-from speedgaps_agents import Task, compare, evaluate, runs
-from speedgaps_agents.evaluation import Comparison
-from speedgaps_agents.evaluation.comparison import Cell
-from speedgaps_agents.evaluation.report import learning_curves_figure, save_figure
+from speedgaps_agents import Task, compare
+from speedgaps_agents.evaluation import Comparison, report, tables
+from speedgaps_agents.evaluation.comparing import REFERENCE
+from speedgaps_agents.evaluation.comparison import METRICS
+from speedgaps_agents.evaluation.results import Sweep
 from speedgaps_agents.loading import BUILT_IN
-from speedgaps_agents.networks import pretrained
-from speedgaps_agents.networks.weights import Weights
-from speedgaps_agents.search.klondike.network import read_history
-from speedgaps_agents.search.klondike.players import shipped_values
-from speedgaps_env import ids
+from speedgaps_env import ENV_IDS, FEATURE_IDS, LADDER_IDS
 
-DOCS = Path(__file__).parents[1] / "docs"
+BENCHMARKS = Path(__file__).parent
+DOCS = BENCHMARKS.parent / "docs"
+SUBMISSIONS = BENCHMARKS / "submissions"
 
 INTRODUCTION = """\
 # Results
 
-These are the reference results of [the benchmark](benchmark.md), which
-`speedgaps compare --reference` sets beside yours. `make results` measures them and writes this
-page. Every agent plays the first deals of the test suite, and intervals are at 95%.
-[Evaluation](evaluation.md) explains the built-in agents and the columns. Times are processor time
-on one core of a shared AMD EPYC virtual machine, of Zen 3 to Zen 5, and good to a third or so.
+These are the results that `speedgaps compare --reference` sets beside yours, under
+[the protocol](benchmark.md). `make results` measures them and writes this page. Intervals are at 95%.
+[Evaluation](evaluation.md#agents) explains the built-in agents.
 
-The stock learners are Stable-Baselines3's, with its 64×64 MLP, trained by
-[`benchmarks/stock.py`](../benchmarks/stock.py) for 1 M steps unless their name says otherwise.
-PPO and MaskablePPO are [tuned](features.md#what-stock-learners-reach). A2C, on 64 boards, and DQN
-have every default. On the `raw` track they get `reward="progress"`, and all but MaskablePPO play
-under `EveryActionLegal`. A method samples its actions where that did better on the validation
-suite. The interval of a single run is for that run, and not for its method.
+The learners are in [baselines.py](../benchmarks/baselines.py). Each has one row of hyperparameters
+for all its ids, chosen briefly on the validation suite. It is scored on its likeliest actions.
 
-A shipped network's training counts every stage up to its weights, stages on other ids included. Its
-commands are in the JSON file beside those weights, in
-[`pretrained/`](../agents/speedgaps_agents/pretrained). It is chosen on the validation suite.
+| Method | Is |
+|---|---|
+| MaskablePPO | sb3-contrib's, with a 64×64 MLP |
+| PPO, MLP | [cleanrl_ppo.py](../examples/cleanrl_ppo.py) with its defaults |
+| PPO, ReferenceNetwork | The same with [that network](training.md#the-reference-network) |
+| PQN | [pqn.py](../examples/pqn.py), which learns action values |
+| PPO, features | [Our recipe](ecosystem.md#rl-baselines3-zoo) for SB3, with the progress reward |
+| One fact | A rule that learns nothing: it takes the first slot that is best by a single feature |
+| train.py | `python train.py`, with its defaults |
 """
 
 
-def table(header: list[str], rows: list[list[str]]) -> str:
-    lines = header, ["---"] + ["--:"] * (len(header) - 1), *rows
-    return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
+def part(whole: Comparison, envs: tuple[str, ...], methods: list[str]) -> Comparison:
+    """Those of `methods` that have results on `envs`."""
+    cells = {
+        name: {env: whole.methods[name][env] for env in envs if env in whole.methods[name]}
+        for name in methods
+    }
+    played = {name: by_id for name, by_id in cells.items() if by_id}
+    return Comparison(played, {env: Task(env) for env in envs})
 
 
-def label(method: str) -> str:
-    return f"`{method}`" if method in BUILT_IN else method
+def markdown(rows: list[dict[str, str]]) -> str:
+    shown = tables.without_empty_columns(rows)
+    alignment = ["left"] + ["right"] * (len(shown[0]) - 1)
+    return tabulate(shown, "keys", "pipe", disable_numparse=True, colalign=alignment) + "\n"
 
 
-def scores_section(shipped: Comparison) -> str:
+def scores_table(comparison: Comparison, metric: str) -> str:
+    """Each id's score to two places, and the overall score with its interval."""
     rows = []
-    for method, cells in shipped.methods.items():
-        scores = [cells[env].score if env in cells else None for env in shipped.columns]
-        shown = [
-            f"{score[0]:z.2f}" if score else "" for score in (*scores, shipped.overall(method))
-        ]
-        rows.append([label(method), *shown])
-    header = ["Method", *(env.removesuffix("-v0") for env in shipped.columns), "Overall"]
-    return "## Scores\n\nRandom play scores 0, and the ceiling 1.\n\n" + table(header, rows)
+    for name in comparison.methods:
+        means = {env: comparison.mean(name, [env], metric) for env in comparison.columns}
+        if any(means.values()):
+            runs = comparison.runs_of(name, list(means))
+            overall = comparison.overall(name, metric)
+            row = {
+                METRICS[metric].title.capitalize(): tables.escape_markdown(name),
+                "Track": tables.track_of(runs, comparison.departures_of(name, list(means))),
+                "Steps": tables.steps_of(runs),
+            }
+            row |= {_short(env): f"{mean[0]:z.2f}" if mean else "" for env, mean in means.items()}
+            rows.append(row | {"Overall": tables.with_interval(overall) if overall else ""})
+    return markdown(rows)
 
 
-def training_of(task: Task, cell: Cell) -> str:
-    if curve := cell.runs[0].curve:
-        return f"{curve[-1].steps / 1e3:.0f} k steps, {curve[-1].seconds:.0f} s"
-    if cell.name not in pretrained.NAMES:
-        return ""
-    if cell.name == "pretrained" and task.env in ids.KLONDIKE:
-        stages = read_history(shipped_values(task.game)).stages
-        games = sum(stage.games for stage in stages)
-        return f"{games / 1e6:.1f} M games, {sum(stage.seconds for stage in stages) / 60:.0f} min"
-    weights = Weights.load(pretrained.path(cell.name, task.game))
-    if weights.task.game != task.game:
-        return f"that of `{weights.task}`"
-    steps = runs.training_steps(weights)
-    minutes = f"{sum(stage['seconds'] for stage in weights.history) / 60:.0f} min"
-    return minutes if steps is None else f"{steps / 1e6:.1f} M steps, {minutes}"
+def _short(env: str) -> str:
+    return env.removesuffix("-v0").removesuffix("Features")
 
 
-def row(task: Task, cell: Cell) -> dict[str, str]:
-    first, verdict = cell.runs[0], cell.runs[0].verdict
+def notes(comparison: Comparison) -> str:
+    sentences = comparison.notes(list(comparison.methods), list(comparison.columns))
+    kept = [sentence for sentence in sentences if " deals of " not in sentence]
+    return textwrap.fill(tables.escape_markdown(" ".join(kept)), 100) + "\n"
+
+
+def differences(comparison: Comparison, methods: list[str]) -> str:
+    """The overall lead of each method over each that ends below it."""
+    ranked = sorted(methods, key=lambda name: -comparison.overall(name)[0])
+    rows = [
+        {"Lead of": tables.escape_markdown(ahead), "Over": tables.escape_markdown(behind)}
+        | {
+            f"In {METRICS[metric].title}": tables.with_interval(
+                comparison.difference(ahead, behind, metric), "+z.3f"
+            )
+            for metric in ("final", "learning")
+        }
+        for ahead, behind in combinations(ranked, 2)
+    ]
+    return markdown(rows)
+
+
+def figure(name: str, drawn: object, description: str) -> str:
+    report.save_figure(drawn, DOCS / "images" / name)
+    return f"![{description}](images/{name})\n"
+
+
+def learners_of(comparison: Comparison) -> list[str]:
+    return [name for name in comparison.methods if comparison.overall(name, "learning")]
+
+
+def ladder_section(whole: Comparison) -> list[str]:
+    ladder = part(whole, LADDER_IDS, list(whole.methods))
+    learners = learners_of(ladder)
+    drawn = part(whole, LADDER_IDS, [*learners, "greedy"])
+    return [
+        "## The ladder\n",
+        figure("ladder.png", report.ladder_figure(drawn), "Final scores by the size of the game"),
+        scores_table(ladder, "final"),
+        scores_table(ladder, "learning"),
+        notes(ladder),
+        differences(ladder, learners),
+        figure("ladder-curves.png", report.learning_scores_figure(ladder), "Learning curves"),
+    ]
+
+
+def lambda_section() -> list[str]:
+    env = "SpeedGaps4-v0"
+    folders = {
+        "0.5": REFERENCE / "ppo-mlp",
+        "0.9": BENCHMARKS / "lambdas" / "lambda-0.9",
+        "1": BENCHMARKS / "lambdas" / "lambda-1",
+    }
+    found = compare({name: sorted(path.glob(f"{env}-*.gz")) for name, path in folders.items()})
+    rows = []
+    for name in folders:
+        row = {"λ": name}
+        for metric in "final", "learning":
+            title = METRICS[metric].title
+            row[title.capitalize()] = tables.with_interval(found.overall(name, metric))
+        lead = found.difference(name, "0.5")
+        row["Final score less that of 0.5"] = (
+            "" if name == "0.5" else tables.with_interval(lead, "+z.3f")
+        )
+        rows.append(row)
+    return [
+        "### An ordinary design choice\n",
+        f'This is "PPO, MLP" on `{env}` with three values of GAE\'s λ, five runs each.\n',
+        markdown(rows),
+    ]
+
+
+def features_section(whole: Comparison) -> list[str]:
+    methods = [name for name in whole.methods if name not in BUILT_IN]
+    features = part(whole, FEATURE_IDS, methods)
+    return [
+        "## The features ids\n",
+        scores_table(features, "final"),
+        scores_table(features, "learning"),
+        notes(features),
+        figure("features-curves.png", report.learning_scores_figure(features), "Learning curves"),
+    ]
+
+
+def games_section(whole: Comparison) -> list[str]:
+    methods = [name for name in whole.methods if whole.runs_of(name, ENV_IDS)]
+    games = part(
+        whole, ENV_IDS, [n for n in methods if whole.runs_of(n, ENV_IDS)[0].track == "open"]
+    )
+    rows = [
+        _win_rate_row(env, by_id[env])
+        for env in ENV_IDS
+        for by_id in games.methods.values()
+        if env in by_id
+    ]
+    return [
+        "## The seven games\n",
+        scores_table(games, "final"),
+        "Times are processor time on one core of a shared AMD EPYC, and good to a third or so. A\n"
+        "network's steps count every stage of its training, stages on other ids included. Its\n"
+        "commands are in the JSON file beside its weights, in\n"
+        "[pretrained/](../agents/speedgaps_agents/networks/pretrained).\n",
+        markdown(rows),
+    ]
+
+
+def _win_rate_row(env: str, cell: Sweep) -> dict[str, str]:
+    first = cell.runs[0]
     return {
-        "Method": label(cell.name) + ", sampled" * first.sampled,
-        "Runs": "" if cell.name in BUILT_IN else f"{len(cell.runs)}",
+        "Id": f"`{env}`",
+        "Agent": tables.escape_markdown(cell.name),
         "Games": f"{first.num_games:,}",
-        "Win rate": percent(cell.mean, cell.interval),
-        "Estimate": percent(verdict.estimate, verdict.estimate_ci95) if verdict else "",
-        "Optimal": f"{verdict.optimal_share:.1%}" if verdict else "",
+        "Win rate": tables.percent(cell.mean, cell.interval),
         "ms a game": f"{1000 * first.seconds / first.num_games:.2f}",
-        "Training": training_of(task, cell),
     }
 
 
-def id_section(shipped: Comparison, env: str) -> str:
-    cells = [cells[env] for cells in shipped.methods.values() if env in cells]
-    rows = [row(Task(env), cell) for cell in cells]
-    header = [column for column in rows[0] if any(one[column] for one in rows)]
-    text = f"## {env}\n\n" + table(header, [[one[column] for column in header] for one in rows])
-    if env in ids.KLONDIKE:
-        [random] = evaluate("random", env, regret=False, foundation_return=False).agents
-        rate = percent(random.win_rate, random.ci95)
-        text += f"\nWith `foundation_return=False`, `random` wins {rate}.\n"
-    if curves := {
-        cell.name: [run.curve for run in cell.runs] for cell in cells if cell.runs[0].curve
-    }:
-        floor, ceiling = cells[0].runs[0].scale or (None, None)
-        figure = learning_curves_figure(curves, random=floor, optimum=ceiling)
-        save_figure(figure, DOCS / "images" / "curves.png")
-        text += (
-            "\nThe lookahead network is `python train.py --seeds 5`, on the `open` track.\n"
-            "\n![Their validation win rate against steps](images/curves.png)\n"
-        )
-    return text
+def submissions_section(folders: list[Path]) -> list[str]:
+    if not folders:
+        return []
+    links = [
+        f"[{tables.escape_markdown(f.name)}](<../benchmarks/submissions/{f.name}>)" for f in folders
+    ]
+    return [
+        "## Submitted methods\n",
+        f"Their authors ran these, and give their commands: {', '.join(links)}.\n",
+    ]
+
+
+def page(submissions: Path = SUBMISSIONS) -> str:
+    folders = sorted(readme.parent for readme in submissions.glob("*/README.md"))
+    submitted = {folder.name: sorted(folder.glob("*.json*")) for folder in folders}
+    # Without results of the user's, the reference comes on all ids.
+    whole = compare(reference=True)
+    if submitted:
+        theirs = compare(submitted, reference=True).methods  # This checks that they can join.
+        for name in submitted:
+            if name in whole.methods:
+                raise SystemExit(f"the submission {name} has the name of a shipped method")
+            whole.methods[name] = theirs[name]
+    sections = ladder_section(whole) + lambda_section() + features_section(whole)
+    sections += games_section(whole) + submissions_section(folders)
+    return "\n".join([INTRODUCTION, *sections])
 
 
 if __name__ == "__main__":
-    found = compare(reference=True)
-    sections = [scores_section(found), *(id_section(found, env) for env in found.columns)]
-    (DOCS / "results.md").write_text("\n".join([INTRODUCTION, *sections]), "utf-8")
+    (DOCS / "results.md").write_text(page(), "utf-8")

@@ -23,8 +23,6 @@ from speedgaps_env.game import Game
 from speedgaps_env.gamelog import OUTCOME, GameLog
 from speedgaps_env.vector import SolitaireVectorEnv
 
-__all__ = ["RecordGames", "TrainingLog", "VectorRecordGames", "read_log"]
-
 Folder = str | os.PathLike[str]
 Numbers = NDArray[np.int64]
 

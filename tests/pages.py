@@ -6,6 +6,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 JAX_PAGE = ROOT / "docs/jax.md"
+TUTORIAL = ROOT / "docs/tutorial.md"
 BLOCK = re.compile(r"^ *```(?:python|py)\b.*\n((?:.*\n)*?) *```", re.MULTILINE)
 
 
@@ -18,8 +19,9 @@ def blocks(text):
 
 
 def run(page):
-    """A page's blocks in order, in one namespace."""
+    """A page's blocks in order, in one namespace, which is returned."""
     found, namespace = blocks(page.read_text("utf-8")), {"__name__": "__main__"}
     assert found
     for block in found:
         exec(compile(block, page, "exec"), namespace)
+    return namespace

@@ -15,7 +15,6 @@ LISTED = {
     module: re.findall(r"`(\w+)`", "".join(re.findall(r"^\|(.*?)\|", text, re.M)))
     for module, text in SECTIONS
 }
-REEXPORTS = {"speedgaps_env.sampling", "speedgaps_agents.loading"}
 
 
 @pytest.mark.parametrize("name", sorted(LISTED.keys() - {"speedgaps_env.jax"}))  # In heavy/jax.
@@ -34,4 +33,4 @@ def test_every_module_that_exports_names_is_on_the_page():
         if "\n__all__ = " in path.read_text("utf-8")
     }
     public = {name for name in exporting if "._" not in name}
-    assert public - REEXPORTS == LISTED.keys()
+    assert public == LISTED.keys()

@@ -1,14 +1,14 @@
-"""Every Python block of the manual runs."""
+"""Every Python block of the manual runs, as it is printed."""
 
 import sys
 
 import pytest
-from stable_baselines3 import PPO
 
-from tests.pages import JAX_PAGE, ROOT, blocks, run
+from tests.pages import JAX_PAGE, ROOT, TUTORIAL, blocks, run
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 PAGES.remove(JAX_PAGE)  # It runs in tests/heavy/jax.
+PAGES.remove(TUTORIAL)  # It trains for minutes, in tests/heavy.
 
 
 def test_blocks_are_found_at_any_indentation_and_keep_their_line_numbers():
@@ -25,6 +25,4 @@ def test_a_pages_python_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "minari"))
-    learn = PPO.learn  # The heavy tests see the README's example through.
-    monkeypatch.setattr(PPO, "learn", lambda model, steps: learn(model, min(steps, 1)))
     run(page)

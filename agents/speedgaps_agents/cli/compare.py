@@ -13,6 +13,7 @@ from speedgaps_agents._io.outputs import check_outputs, saving
 from speedgaps_agents._io.terminal import tell
 from speedgaps_agents.cli.options import load_report
 from speedgaps_agents.evaluation import Comparison, compare, export, protocol
+from speedgaps_agents.evaluation.tables import details_of
 from speedgaps_agents.oracle import has_oracle
 from speedgaps_env._core.files import write_atomically
 from speedgaps_env.errors import InputError
@@ -128,10 +129,16 @@ def _curves_figure(report: Any, own: list[tuple[str, Path]], comparison: Compari
     drawn = [name for name, runs in groups.items() if runs]
     for name, path in own:
         groups[name or path.stem].append(path)
+    caption = [f"{task}."]
+    for name in drawn:
+        details = details_of(comparison.runs_of(name, envs), comparison.departures_of(name, envs))
+        caption.append(f"{name}: {details}.")
+    if drawn:
+        caption += comparison.notes(drawn, envs)
     scale = protocol.scale_of(task)
     return report.learning_curves_figure(
         groups,
         random=scale.floor if scale else None,
         optimum=scale.ceiling if scale and has_oracle(task.game) else None,
-        caption=" ".join([f"{task}.", *(comparison.notes(drawn, envs) if drawn else [])]),
+        caption=" ".join(caption),
     )

@@ -47,9 +47,9 @@ class Table(NamedTuple):
         return _paragraphs(printable(self.title), self._grid("plain", str), notes)
 
     def markdown(self) -> str:
-        notes = " ".join(_markdown(printable(note)) for note in self.notes)
-        title = _markdown(printable(self.title))
-        return _paragraphs(title, self._grid("pipe", _markdown), notes) + "\n"
+        notes = " ".join(escape_markdown(printable(note)) for note in self.notes)
+        title = escape_markdown(printable(self.title))
+        return _paragraphs(title, self._grid("pipe", escape_markdown), notes) + "\n"
 
     def latex(self) -> str:
         """A `tabular` that needs no package. Its title and its notes are rows of it."""
@@ -74,7 +74,7 @@ def _paragraphs(*texts: str) -> str:
     return "\n\n".join(filter(None, texts))
 
 
-def _markdown(text: str) -> str:
+def escape_markdown(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>|&~$@]|:(?=\S)|(?<=www)\.)", r"\\\1", text)
 
 
@@ -174,6 +174,8 @@ def details_of(runs: Sequence[AgentResult], departures: Sequence[str]) -> str:
     details = [f"{tracks} track {OUTSIDE}" if departures else f"{tracks} track"]
     if steps := steps_of(runs):
         details.append(f"{steps} steps")
+    elif any(run.curve for run in runs):  # An old run folder, whose true steps are lost.
+        details.append("its curve may not count forced moves")
     return ", ".join([*details, *manners_of(*runs)])
 
 
