@@ -80,7 +80,8 @@ class KernelCache(caching.NullCache):
 
     def _version(self, signature: Any) -> str:
         """A hash of this kernel, of every kernel that it can reach, and of who calls whom."""
-        reached, described = [self], []
+        reached = [self]
+        described = []
         for kernel in reached:  # The list grows as callees are found.
             code_hash, callees = kernel._code
             reached += [callee for callee in dict.fromkeys(callees) if callee not in reached]

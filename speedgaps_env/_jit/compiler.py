@@ -1,9 +1,9 @@
 """Numba's compiler, set up so that a first run compiles no more than it must.
 
-Left to itself, Numba gives every function that a kernel calls a Python wrapper, optimised code and
-machine code, and then optimises that function again within each caller. It also compiles the
-function once more for each constant that is passed to it. Here only a kernel that Python calls
-gets all three. What the kernel calls is translated to LLVM's IR, and merged into the kernel.
+Left to itself, Numba gives every function that a kernel calls a Python wrapper and machine code of
+its own, and compiles the function once more for each constant that is passed to it. Here only a
+kernel that Python calls gets a wrapper and machine code. What the kernel calls stops at LLVM's IR,
+and is merged into the kernel.
 """
 
 import contextlib
@@ -65,10 +65,7 @@ class _Callee(registry.CPUDispatcher):
 
 
 class _CalleeLibrary(codegen.JITCodeLibrary):
-    """It still gets the passes over single functions. Without them a step is 5% slower."""
-
-    def _optimize_final_module(self) -> None:
-        """The kernel that links this library optimises it."""
+    """Optimised, but never made machine code. Unoptimised callees make a step 5% slower."""
 
     def _finalize_final_module(self) -> None:
         self._finalized = True
