@@ -71,3 +71,18 @@ def test_none_means_the_default_and_numpys_numbers_are_numbers():
     given = TINY | {"steps": np.int64(9), "seed": np.int64(1), "learning_rate": np.float32(0.5)}
     config = RunConfig.load(train(layers=None, teacher=None, workers=1, **given))
     assert (config.seed, config.settings.learning_rate, config.settings.layers) == (1, 0.5, 2)
+
+
+@pytest.mark.parametrize(
+    ("method", "cause"),
+    [("wrap = lambda env: env", "wrap"), ("reset = lambda seeds: None", "no memory")],
+)
+def test_a_teacher_that_cannot_be_asked_about_single_boards_is_refused(
+    tmp_path, monkeypatch, method, cause
+):
+    module = f"teacher_with_{method.split()[0]}"
+    source = "def act(observations, masks):\n    return masks.argmax(axis=1)\n"
+    (tmp_path / f"{module}.py").write_text(f"{source}act.observation = 'cards'\nact.{method}\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(InputError, match=cause):
+        train(algo="distill", teacher=f"{module}:act", **TINY)

@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from speedgaps_agents.evaluation.regret import NOISE
-from speedgaps_agents.loading import make_agent
+from speedgaps_agents.loading import load_player
 from speedgaps_agents.loading.games import offer_for
 from speedgaps_agents.networks.architecture import Boards
 from speedgaps_agents.networks.backend import RULED_OUT, Floats
@@ -35,10 +35,17 @@ def make_teacher(name: str, game: Game) -> Teacher:
         return lambda observations, _: oracle.action_values(observations)
     if name in offer_for(game).teachers:
         return partial(offer_for(game).teachers[name], game)
-    agent = make_agent(name, game)
-    if agent.observation != "cards":
+    player = load_player(name, name, game)
+    player.require_arrays("teaching")
+    if player.observation != "cards":
         raise InputError(f"a teacher has to read the 'cards' observation, and {name} does not")
-    return lambda observations, masks: np.eye(game.num_actions)[agent(observations, masks)]
+    if player.has_memory:
+        raise InputError(
+            f"a teacher is asked about single boards of the learner's games, and {name} follows "
+            "whole games of its own. Give an agent with no memory and no reset"
+        )
+    one_hot = np.eye(game.num_actions)
+    return lambda observations, masks: one_hot[player.agent(observations, masks)]
 
 
 class Distill(Learner):
