@@ -17,7 +17,7 @@ from speedgaps_agents.evaluation import AgentResult, Comparison, intervals, prot
 from speedgaps_agents.evaluation.learning import WINDOWS, Learning
 from speedgaps_agents.evaluation.records import GAME
 from speedgaps_agents.evaluation.regret import Verdict
-from speedgaps_agents.evaluation.results import Sweep
+from speedgaps_agents.evaluation.sweeps import Sweep
 from speedgaps_env import LADDER_IDS
 
 TRIALS = 2000

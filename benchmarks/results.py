@@ -10,7 +10,7 @@ from speedgaps_agents import Task, compare
 from speedgaps_agents.evaluation import Comparison, report, tables
 from speedgaps_agents.evaluation.comparing import REFERENCE
 from speedgaps_agents.evaluation.comparison import METRICS
-from speedgaps_agents.evaluation.results import Sweep
+from speedgaps_agents.evaluation.sweeps import Sweep
 from speedgaps_agents.loading import BUILT_IN
 from speedgaps_env import ENV_IDS, FEATURE_IDS, LADDER_IDS
 
@@ -22,7 +22,7 @@ INTRODUCTION = """\
 # Results
 
 These are the results that `speedgaps compare --reference` sets beside yours, under
-[the protocol](benchmark.md). `make results` measures them and writes this page. Intervals are at 95%.
+[the protocol](benchmark.md). `make results` measures them and writes this page.
 [Evaluation](evaluation.md#agents) explains the built-in agents.
 
 The learners are in [baselines.py](../benchmarks/baselines.py). Each has one row of hyperparameters

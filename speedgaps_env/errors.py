@@ -2,6 +2,7 @@
 
 import importlib
 import math
+import numbers
 import operator
 import os
 import reprlib
@@ -54,6 +55,14 @@ def whole_number(name: str, value: Any, low: int, high: int | None = None) -> in
         span = f"of {low:,} or more" if high is None else f"from {low:,} to {high:,}"
         raise InputError(f"{name} must be a whole number {span}, not {brief(value)}")
     return int(value)
+
+
+def fraction(name: str, value: Any) -> float:
+    """`value` as a float from 0 to 1."""
+    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
+    if not is_number or not 0 <= value <= 1:
+        raise InputError(f"{name} must be a number from 0 to 1, not {brief(value)}")
+    return float(value)
 
 
 def one_of(name: str, value: Any, choices: Collection[str | None]) -> None:

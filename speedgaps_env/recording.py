@@ -3,7 +3,6 @@
 import os
 import traceback
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, SupportsFloat
 
 import gymnasium
@@ -18,7 +17,7 @@ from speedgaps_env._core.log_folder import FIRST_ACTION, WAITED, Recorded, Run
 from speedgaps_env._core.recorder import DISCARDED, Recorder, for_each_recorder
 from speedgaps_env._jit import Records
 from speedgaps_env.env import SolitaireEnv
-from speedgaps_env.errors import InputError, brief, true_or_false
+from speedgaps_env.errors import InputError, as_path, brief, true_or_false
 from speedgaps_env.game import Game
 from speedgaps_env.gamelog import OUTCOME, GameLog
 from speedgaps_env.vector import SolitaireVectorEnv
@@ -107,7 +106,7 @@ class VectorRecordGames(ForwardsSettings, VectorWrapper):
 
 def _start_recording(core: SolitaireEnv | SolitaireVectorEnv, folder: Folder, resume: bool) -> None:
     resume = true_or_false("resume", resume)
-    path = _checked_folder(folder)
+    path = as_path("a log's folder", folder).absolute()
     if core._recorder is not None:
         raise InputError("this env is already being recorded: close it, or make another")
     if core.spec is None:
@@ -122,12 +121,6 @@ def _start_recording(core: SolitaireEnv | SolitaireVectorEnv, folder: Folder, re
     run = log_folder.join_run(path, wanted, resume)
     resets_on_next_step = bool(core._boards.settings[0].reset_on_next_step)
     core._record_with(Recorder(path, run, core._num_boards, core._num_actions, resets_on_next_step))
-
-
-def _checked_folder(folder: Folder) -> Path:
-    if not isinstance(folder, str | os.PathLike) or folder == "":
-        raise InputError(f"a log's folder must be a path, not {brief(folder)}")
-    return Path(folder).expanduser().absolute()
 
 
 def _env_class(env_id: str) -> type[SolitaireEnv]:
@@ -189,7 +182,7 @@ def read_log(folder: Folder) -> TrainingLog:
 
     A damaged log raises `InputError`, which names the file.
     """
-    path = _checked_folder(folder)
+    path = as_path("a log's folder", folder).absolute()
     for_each_recorder(Recorder.flush)
     run = log_folder.read_run(path)
     try:

@@ -1,4 +1,4 @@
-"""From each old stored format to today's. Nothing else in the package knows an old format.
+"""From each old stored format to today's. Other code sees only that a field may be None.
 
 Each function takes what a file of any format holds, and returns what today's format would hold.
 Call one inside `documents.checking(path)`, so that a complaint about a value names the file.

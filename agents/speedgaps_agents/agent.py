@@ -38,12 +38,9 @@ class Agent(Protocol):
 class BatchAgent(ABC):
     """An agent as this package drives it: it gets the whole batch, and the boards to move on."""
 
+    observation: str
     remapped = 0
     """How many illegal actions it has replaced by legal ones."""
-
-    @property
-    @abstractmethod
-    def observation(self) -> str: ...
 
     def reset(self, seeds: Numbers) -> None:  # noqa: B027 - Most agents keep nothing.
         """Start a new game for each seed."""
@@ -62,10 +59,7 @@ class BuiltInAgent(BatchAgent):
     """An agent that ships with the package. It is made for one game, and obeys its masks."""
 
     game: Game
-
-    @property
-    def observation(self) -> str:
-        return "cards"
+    observation = "cards"
 
     @abstractmethod
     def choose(self, observations: NDArray[Any], masks: Masks) -> Numbers:

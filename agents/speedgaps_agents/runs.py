@@ -3,9 +3,6 @@
 import contextlib
 from pathlib import Path
 
-from speedgaps_agents._io.curves import CurvePoint as CurvePoint
-from speedgaps_agents._io.curves import read_curve as read_curve
-from speedgaps_agents._io.curves import write_curve as write_curve
 from speedgaps_agents.networks.weights import Weights
 from speedgaps_env.errors import InputError
 from speedgaps_env.game import Game

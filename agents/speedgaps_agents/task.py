@@ -61,11 +61,6 @@ class Task:
         """Whether the id is a features id."""
         return self.env in ids.FEATURE_IDS
 
-    @property
-    def encoding(self) -> str:
-        """The observation that the id shows by default."""
-        return "features" if self.on_features else "onehot"
-
     def make(self, **arguments: Any) -> SolitaireEnv:
         """The single env, unwrapped."""
         return cast(SolitaireEnv, self.make_wrapped(**arguments).unwrapped)
@@ -79,7 +74,7 @@ class Task:
         return cast(SolitaireVectorEnv, envs)
 
     def _arguments(self, observation: str | None = None, **others: Any) -> dict[str, Any]:
-        if (observation or self.encoding) == "features":
+        if observation == "features" or (observation is None and self.on_features):
             features = self._with_features()
             return {"id": features.env, **features.rules, **others}
         shown = {"observation": observation} if observation else {}
@@ -121,11 +116,17 @@ def tasks_of(envs: Any, rules: dict[str, Any]) -> list[Task]:
     return list(tasks.values())
 
 
-def check_keywords(function: Callable[..., Any], keywords: Iterable[str]) -> None:
-    """Refuse a keyword of a function's `**rules` that is no rule argument of any game."""
+def check_keywords(
+    function: Callable[..., Any], keywords: Iterable[str], others: Iterable[str] = ()
+) -> None:
+    """Refuse a keyword of a function's `**rules` that is no rule argument of any game.
+
+    Args:
+        others: Further keywords that the function takes, as candidates for what was meant.
+    """
     rules = {name for env in ids.registered for name in Task(env).game.rules}
     for keyword in set(keywords) - rules:
-        known = [*inspect.signature(function).parameters, *rules]
+        known = [*inspect.signature(function).parameters, *others, *rules]
         close = difflib.get_close_matches(keyword, known, n=1)
         advice = f"Did you mean {close[0]}?" if close else f"See help({function.__name__})"
         raise InputError(f"{function.__name__} has no argument {keyword!r}. {advice}")

@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from speedgaps_agents import evaluate, make_agent, runs
+from speedgaps_agents._io.curves import write_curve
 from speedgaps_agents.loading.networks import load_network, make_architecture, network_agent
 from speedgaps_agents.networks import pretrained
 from speedgaps_agents.networks.agent import NumPyNetwork
@@ -166,7 +167,7 @@ def test_a_network_says_that_it_cannot_play_a_game(tmp_path, policy, other):
 )
 def test_a_damaged_or_foreign_file_is_named(tmp_path, name, change, cause):
     random_weights(Task()).save(tmp_path / runs.WEIGHTS)
-    runs.write_curve(tmp_path, [])
+    write_curve(tmp_path, [])
     (tmp_path / name).write_bytes(change((tmp_path / name).read_bytes()))
     with pytest.raises(InputError, match=cause):
         evaluate(tmp_path, games=1)

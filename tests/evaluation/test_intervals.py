@@ -8,7 +8,7 @@ from benchmarks import coverage
 from speedgaps_agents import evaluate
 from speedgaps_agents.evaluation import intervals
 from speedgaps_agents.evaluation.records import GAME
-from speedgaps_agents.evaluation.results import Sweep
+from speedgaps_agents.evaluation.sweeps import Sweep
 
 
 @pytest.fixture(scope="module")

@@ -15,9 +15,9 @@ from msgspec.structs import replace
 from PIL import Image
 
 from speedgaps_agents import cli
+from speedgaps_agents._io.curves import CurvePoint
 from speedgaps_agents.evaluation import evaluate, export, report
 from speedgaps_agents.evaluation.report.page import picture_of
-from speedgaps_agents.runs import CurvePoint
 from speedgaps_env._drawing.picture import Label
 from speedgaps_env._drawing.table import percent
 from speedgaps_env.cards import name_of

@@ -8,6 +8,7 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3 import PPO
 
 from speedgaps_agents import runs, train
+from speedgaps_agents._io.curves import read_curve
 from speedgaps_agents.networks.tensor_files import TensorFile
 from speedgaps_agents.training.checkpoint import CHECKPOINT
 from tests.stored import support
@@ -37,8 +38,8 @@ def test_a_checkpoint_is_restored_whole_and_the_run_goes_on(run, tmp_path):
             np.testing.assert_equal(saved.tensors[name], tensor)
 
     train(resume=True, out=copy, steps=STEPS + ROLLOUT)
-    *earlier, last = runs.read_curve(copy)
-    assert (earlier, last.steps) == (runs.read_curve(FOLDER / run), STEPS + ROLLOUT)
+    *earlier, last = read_curve(copy)
+    assert (earlier, last.steps) == (read_curve(FOLDER / run), STEPS + ROLLOUT)
     counts_all_steps = run in ("distill", "features", "features-klondike")
     wanted = STEPS + ROLLOUT if counts_all_steps else None
     assert runs.training_steps(runs.load_weights(copy)) == wanted

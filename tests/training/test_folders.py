@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from speedgaps_agents import runs
+from speedgaps_agents._io.curves import read_curve
 from speedgaps_agents.cli import main
 from speedgaps_agents.training import sweep
 from speedgaps_agents.training.learner import Learner
@@ -114,9 +115,9 @@ def test_a_curve_that_cannot_be_replaced_ends_no_training_and_is_not_lost(
         train("--steps 2048 --out run")
     assert "speedgaps train --resume --out run" in capsys.readouterr().err
     assert runs.training_steps(runs.load_weights(Path("run"))) >= 2048
-    assert len(runs.read_curve(Path("run"))) == 1
+    assert len(read_curve(Path("run"))) == 1
     train("--resume --out run")
-    assert len(runs.read_curve(Path("run"))) == 2
+    assert len(read_curve(Path("run"))) == 2
 
 
 def test_a_folder_that_is_named_as_a_built_in_agent_is_given_by_its_whole_path(train, capsys):
@@ -136,7 +137,7 @@ def test_output_that_fails_does_not_stop_a_training(train, monkeypatch, number):
         patch.setattr(sys, "stderr", Failing())
         with pytest.raises(SystemExit):
             train("--steps 1024 --out run")
-    assert runs.read_curve(Path("run"))[-1].steps >= 1024
+    assert read_curve(Path("run"))[-1].steps >= 1024
 
 
 def test_a_name_that_the_output_cannot_encode_is_still_reported(train, monkeypatch):

@@ -12,6 +12,7 @@ import pytest
 import safetensors.numpy
 
 from speedgaps_agents import evaluate, runs
+from speedgaps_agents._io.curves import read_curve
 from speedgaps_agents.cli import main
 from speedgaps_agents.training import checkpoint, sweep
 from speedgaps_agents.training.checkpoint import CHECKPOINT
@@ -25,7 +26,7 @@ TRAIN_PY = Path(__file__).parents[2] / "train.py"
 def state_of(folder):
     """All that the run ended with, but for the time that it took."""
     tensors = safetensors.numpy.load_file(Path(folder, CHECKPOINT))
-    curve = [(point.steps, point.win_rate) for point in runs.read_curve(Path(folder))]
+    curve = [(point.steps, point.win_rate) for point in read_curve(Path(folder))]
     return {name: tensor.tobytes() for name, tensor in tensors.items()}, curve
 
 
@@ -72,7 +73,7 @@ def test_a_killed_run_resumes_to_the_same_end(train):
             assert process.poll() is None
             time.sleep(0.002)
         process.kill()
-    assert len(runs.read_curve(Path("killed"))) < 20
+    assert len(read_curve(Path("killed"))) < 20
     train(f"{flags} --out killed --resume")
     train(f"{flags} --out whole")
     assert state_of("killed") == state_of("whole")
@@ -90,7 +91,7 @@ def test_a_run_killed_before_its_first_checkpoint_starts_again(train):
 def test_a_finished_run_can_be_made_longer(train):
     train("--steps 256 --out run")
     train("--steps 1024 --out run --resume")
-    assert runs.read_curve(Path("run"))[-1].steps >= 1024
+    assert read_curve(Path("run"))[-1].steps >= 1024
 
 
 def test_a_full_disk_is_reported_and_damages_nothing(train, monkeypatch):
@@ -198,9 +199,9 @@ def test_no_changed_byte_of_a_checkpoint_is_read_as_something_else(train):
 
 def test_a_curve_that_a_spreadsheet_saved_stops_neither_evaluate_nor_resume(train):
     train("--steps 256 --out run")
-    path, curve = Path("run/curve.csv"), runs.read_curve(Path("run"))
+    path, curve = Path("run/curve.csv"), read_curve(Path("run"))
     text = path.read_text().replace(",", ";").replace(".", ",")
     path.write_text(text, encoding="utf-8-sig", newline="\r\n")
     assert evaluate("run", games=2, regret=False)["run"].curve == curve
     train("--resume --steps 1024 --out run")
-    assert runs.read_curve(Path("run"))[: len(curve)] == curve
+    assert read_curve(Path("run"))[: len(curve)] == curve

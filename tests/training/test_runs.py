@@ -7,6 +7,7 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from speedgaps_agents import Task, evaluate, runs
+from speedgaps_agents._io.curves import read_curve
 from speedgaps_agents.cli import main
 from speedgaps_agents.training.config import SETTINGS, RunConfig, tuned_settings
 from speedgaps_env import ENV_IDS, FEATURE_IDS, LADDER_IDS
@@ -37,7 +38,7 @@ def test_a_run_folder_holds_configuration_versions_curve_weights_and_logs(train,
     config = json.loads(Path("run/config.json").read_text())
     assert (config["format"], config["env"], config["algo"]) == (3, "SpeedGaps-v0", "ppo")
     assert {"speedgaps", "torch", "sb3-contrib"} <= set(config["versions"])
-    halfway, end = runs.read_curve(Path("run"))
+    halfway, end = read_curve(Path("run"))
     assert 1024 <= halfway.steps < 2048 <= end.steps
     assert len(EventAccumulator("run/tensorboard").Reload().Scalars("validation/win_rate")) == 2
     assert "validation" in capsys.readouterr().err
@@ -48,7 +49,7 @@ def test_a_run_folder_holds_configuration_versions_curve_weights_and_logs(train,
 )
 def test_a_step_is_one_action_given_to_one_board(train, stepped, flags):
     train(f"{flags} --steps 1000 --out run")
-    assert runs.read_curve(Path("run"))[-1].steps == len(stepped)
+    assert read_curve(Path("run"))[-1].steps == len(stepped)
     assert runs.training_steps(runs.load_weights(Path("run"))) == len(stepped)
     assert 1000 <= len(stepped) < 2000
 
@@ -108,7 +109,7 @@ def test_a_short_training_on_the_ladder_beats_greedy(tmp_path, algo):
 
 def test_the_weights_kept_are_the_best_on_the_validation_suite(train):
     train("--steps 4096 --validations 8 --learning-rate 0.3 --out run")
-    rates = [point.win_rate for point in runs.read_curve(Path("run"))]
+    rates = [point.win_rate for point in read_curve(Path("run"))]
     assert len(set(rates)) > 1
     assert runs.load_weights(Path("run")).history[-1]["validation_win_rate"] == max(rates)
 

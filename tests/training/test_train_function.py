@@ -52,7 +52,7 @@ def test_ctrl_c_saves_and_then_stops_the_calling_script_too(monkeypatch):
 @pytest.mark.parametrize(
     ("option", "cause"),
     [
-        ({"learning_rte": 0.1}, "train has no argument 'learning_rte'. Is it 'learning_rate'"),
+        ({"learning_rte": 0.1}, "train has no argument 'learning_rte'. Did you mean learning_rate"),
         ({"worker": 2}, "train has no argument 'worker'. Is it 'workers'"),
         ({"lr": 0.1}, "train has no argument 'lr'.*learning_rate.*ranks"),
         ({"draw": 3}, "Gaps has no argument 'draw'"),

@@ -141,21 +141,23 @@ def _outputs(arguments: Arguments) -> list[_Output]:
 def _print_and_save(
     found: Evaluation | Evaluations, json: Path | None, outputs: list[_Output], ids: int
 ) -> None:
-    def save(write: Callable[[Path], None], path: Path, says_if_partial: bool = True) -> None:
-        if found.partial and (path.is_file() or not says_if_partial):
+    def free(path: Path, always_tagged: bool = False) -> Path:
+        """Partial results replace no file."""
+        if found.partial and (path.is_file() or always_tagged):
             path = _with_tag(path, ".partial")
             tell(f"The finished results go to {path}")
-        write(path)
+        return path
 
-    saves = [partial(save, found.save, json)] if json else []
+    saves = [partial(found.save, free(json))] if json else []
     by_id = found if isinstance(found, Evaluations) else {found.task.env: found}
     for env, evaluation in by_id.items():
         for output in outputs:
-            path = output.for_id(env, max(ids, len(by_id)))
+            # A CSV file has no place to say that it is partial, except its name.
             is_csv = output.write is export.write_csv
-            saves.append(partial(save, partial(output.write, evaluation), path, not is_csv))
+            path = free(output.for_id(env, max(ids, len(by_id))), always_tagged=is_csv)
+            saves.append(partial(output.write, evaluation, path))
     with saving(*saves):
-        print(found, flush=True)
+        print(found.text(), flush=True)
 
 
 def _with_tag(path: Path, tag: str) -> Path:

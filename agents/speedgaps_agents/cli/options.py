@@ -33,7 +33,7 @@ def _flags_of(game: type[Game]) -> list[Any]:
     for name, kind in typing.get_type_hints(game).items():
         if name not in _RULES:
             continue
-        text = described[name].replace("`", "").replace("None", "unlimited")
+        text = described.get(name, "").replace("`", "").replace("None", "unlimited")
         explained = tyro.conf.arg(help=f"{game.__name__}: {text}")
         if kind is bool:
             opposite = tyro.conf.arg(help="The opposite.")

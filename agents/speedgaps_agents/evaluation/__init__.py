@@ -1,8 +1,9 @@
 """Scoring agents on a fixed suite of deals, and comparing the results.
 
-`evaluating` loads the players and makes a `contest` for each id. There each player `play`s, which
-gives a game log, and the judges read that log: `regret`, `hindsight` and `learning`. What they find
-becomes `results`, which `tables` prints, `storage` saves and `comparing` joins.
+`evaluating` loads the `entrants`, and makes a `contest` for each id. There each one `play`s, which
+gives a game log, and a `judge` reads that log for `regret` or `hindsight`. The log of a training
+gives the `learning` score. All that becomes `results`, which `tables` prints and `storage` saves.
+`comparing` joins results into `sweeps`, the runs of each method.
 """
 
 from speedgaps_agents.evaluation.comparing import compare

@@ -13,14 +13,8 @@ import numpy as np
 from speedgaps_agents.evaluation.comparison import Comparison
 from speedgaps_agents.evaluation.evaluations import Evaluation, Evaluations
 from speedgaps_agents.evaluation.protocol import CHOSEN
-from speedgaps_agents.evaluation.results import (
-    AgentResult,
-    Sweep,
-    distinct_runs,
-    entrants,
-    fullest,
-    is_same_run,
-)
+from speedgaps_agents.evaluation.results import AgentResult
+from speedgaps_agents.evaluation.sweeps import Sweep, distinct_runs, fullest, is_same_run, sweeps_of
 from speedgaps_agents.evaluation.tables import manners_of, steps_of
 from speedgaps_agents.loading import BUILT_IN
 from speedgaps_agents.task import Task
@@ -72,8 +66,9 @@ def compare(*results: Any, reference: bool = False, against: str | None = None) 
     A run that is in several results counts once.
 
     Args:
-        results: Evaluations, the files that they were saved to, lists of either, or a mapping from
-            names to such lists. Built-in agents beside your own keep their names.
+        results: Evaluations, the files that they were saved to, folders of such files, lists of
+            these, or a mapping from names to any of them.
+            Built-in agents beside your own keep their names.
         reference: Add the shipped results on the same ids, or on all ids if there are no others.
         against: The method whose lead over each other one the tables show; by default your first.
     """
@@ -105,6 +100,12 @@ def compare(*results: Any, reference: bool = False, against: str | None = None) 
 def _given(results: Iterable[Any], group: str | None = None) -> Iterator[_Given]:
     for result in results:
         is_file = isinstance(result, str | os.PathLike)
+        if is_file and Path(result).is_dir():
+            files = sorted([*Path(result).glob("*.json"), *Path(result).glob("*.json.gz")])
+            if not files:
+                raise InputError(f"the folder {result} holds no .json or .json.gz file")
+            yield from _given(files, group)
+            continue
         origin = os.fspath(result) if is_file else ""
         found = Evaluation.load(result) if is_file else result
         if isinstance(found, AgentResult):
@@ -116,6 +117,8 @@ def _given(results: Iterable[Any], group: str | None = None) -> Iterator[_Given]
         elif isinstance(found, Mapping):
             for name, some in found.items():
                 grouped = list(_given([some], str(name)))
+                if not grouped:
+                    raise InputError(f"no result is given under {name!r}")
                 if not any(_is_in_group(one, run) for one in grouped for run in one.evaluation):
                     raise InputError(f"the results under {name!r} hold no agent of your own")
                 yield from grouped
@@ -196,7 +199,7 @@ def _rows(all_given: Sequence[_Given]) -> list[_Row]:
     rows: list[_Row] = []
     for given in all_given:
         env = given.evaluation.task.env
-        for sweep in entrants(given.evaluation.agents):
+        for sweep in sweeps_of(given.evaluation.agents):
             new = _new_row(given, sweep)
             alike = [row for row in rows if (row.name, row.kind) == (new.name, new.kind)]
             row = next((row for row in alike if _may_join(row, env, sweep.runs)), new)

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from speedgaps_agents.evaluation import protocol, tables
 from speedgaps_agents.evaluation.intervals import Estimate
-from speedgaps_agents.evaluation.results import AgentResult, Metric, Sweep, weighted_sum
+from speedgaps_agents.evaluation.results import AgentResult
+from speedgaps_agents.evaluation.sweeps import Metric, Sweep, weighted_sum
 from speedgaps_agents.evaluation.tables import Table
 from speedgaps_agents.task import Task
 from speedgaps_env.errors import InputError, UnknownNameError, one_of
@@ -224,7 +225,8 @@ class Comparison:
                 found = [self._win_rate_table(section, methods)]
             found += self._difference_tables(section, methods)
             notes = [
-                "×N is the mean of N runs. Without it, an interval is for that one agent.",
+                "×N is the mean of N runs. With one run, an interval is for that agent alone, "
+                "and a learning score has none.",
                 *self.notes(methods, section.envs),
             ]
             shown = [table for table in found if table.rows]
@@ -282,7 +284,13 @@ class Comparison:
                 for other in methods
                 if other != self.against
             }
-            found.append(self._table(f"Lead of {self.against} in {title}, over", section, rows))
+            found.append(
+                self._table(
+                    f"{title.capitalize()} of {self.against}, minus that of each method",
+                    section,
+                    rows,
+                )
+            )
         return found
 
     def _figures(

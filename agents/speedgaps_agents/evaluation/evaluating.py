@@ -13,24 +13,21 @@ from speedgaps_agents._io.signals import stop_on_sigterm
 from speedgaps_agents._io.terminal import tell
 from speedgaps_agents.agent import MAX_SEED, Numbers
 from speedgaps_agents.evaluation import protocol
-from speedgaps_agents.evaluation.contest import Contest, Entrant
+from speedgaps_agents.evaluation.contest import Contest
+from speedgaps_agents.evaluation.entrants import Entrant, entrants_of, read_logs, tasks_of_logs
 from speedgaps_agents.evaluation.evaluations import Evaluation, Evaluations, File
 from speedgaps_agents.evaluation.protocol import CHOSEN, FIRST_DEAL, Suite, Track
 from speedgaps_agents.evaluation.results import AgentResult
 from speedgaps_agents.language.transcripts import Transcripts, keeping
 from speedgaps_agents.loading import lineup
 from speedgaps_agents.oracle import is_cheap
-from speedgaps_agents.task import Task, check_keywords, tasks_of
+from speedgaps_agents.task import check_keywords, tasks_of
 from speedgaps_agents.workers import Workers
 from speedgaps_env._core.state import checked_deals
-from speedgaps_env.errors import InputError, as_path, one_of, true_or_false, whole_number
-from speedgaps_env.recording import TrainingLog, read_log
+from speedgaps_env.errors import InputError, one_of, true_or_false, whole_number
 
 MAX_GAMES = 10_000_000
 MAX_BATCH = 65_536
-
-_Logs = dict[str, TrainingLog]
-"""By the folder that each was read from."""
 
 
 def evaluate(
@@ -101,20 +98,20 @@ def evaluate(
         "progress": true_or_false("progress", progress),
     }
 
-    named_tasks = None if env is None else tasks_of(env, rules)
-    logs = _read_logs(log, named_tasks)
-    tasks = named_tasks or _tasks_of_logs(logs, rules)
-    if not tasks:
-        agents, own_task = lineup.with_own_task(agents, rules)
-        tasks = [own_task]
-    _check_logs_fit(logs, tasks)
+    named_tasks = [] if env is None else tasks_of(env, rules)
+    logs = read_logs(log, named_tasks)
+    tasks = tasks_of_logs(logs, named_tasks, rules)
 
     # Everything is loaded before anything is played.
     contests = []
-    for task in tasks:
+    for task, runs_to_play in lineup.by_task(agents, tasks, rules):
+        if not runs_to_play and not logs:
+            runs_to_play = lineup.default_runs(task)
+        players = lineup.load_players(runs_to_play, task, settings["seed"], sample)
         is_judged = is_cheap(task.game) if regret is None else regret
         contest = Contest(task, suite_name, deal_numbers, is_judged, **settings)
-        contests.append((contest, _entrants(agents, task, logs, track, contest.seed, sample)))
+        contests.append((contest, entrants_of(players, task, logs, track)))
+
     text_agents = _text_agents(contests)
     if text_agents and games is None and deals is None:
         raise InputError(
@@ -122,7 +119,8 @@ def evaluate(
             "replies: say how many games to play, as in games=100 or --games 100"
         )
     with stop_on_sigterm(), keeping(transcripts, text_agents, resume) as kept:
-        return _run(contests, kept, len(tasks) > 1 or isinstance(env, list | tuple))
+        by_id = len(contests) > 1 or isinstance(env, list | tuple)
+        return _run(contests, kept, by_id)
 
 
 def _deals(games: int | None, suite: Suite | None, deals: ArrayLike | None) -> tuple[str, Numbers]:
@@ -140,79 +138,6 @@ def _deals(games: int | None, suite: Suite | None, deals: ArrayLike | None) -> t
     return CHOSEN, chosen
 
 
-# Logs
-
-
-def _read_logs(log: Any, tasks: list[Task] | None) -> _Logs:
-    logs: _Logs = {}
-    for given in [] if log is None else lineup.as_list(log):
-        as_path("log", given)
-        folders = [lineup.for_id(given, task) for task in tasks or []] or [lineup.for_id(given)]
-        for folder in dict.fromkeys(map(os.fspath, folders)):
-            found = read_log(folder)
-            for other, earlier in logs.items():
-                if earlier.run_id == found.run_id:
-                    raise InputError(f"the logs {other} and {folder} are of one run: give it once")
-            logs[folder] = found
-    if log is not None and not logs:
-        raise InputError("the list of logs is empty")
-    return logs
-
-
-def _task_of(log: TrainingLog) -> Task:
-    return Task.of(log.env, log.game.rules)
-
-
-def _is_of(log: TrainingLog, task: Task) -> bool:
-    return (log.env, log.game) == (task.env, task.game)
-
-
-def _tasks_of_logs(logs: _Logs, rules: dict[str, Any]) -> list[Task]:
-    tasks = {log.env: Task.of(log.env, log.game.rules | rules) for log in logs.values()}
-    return list(tasks.values())
-
-
-def _check_logs_fit(logs: _Logs, tasks: list[Task]) -> None:
-    """A result's learning score and its final score are of one game."""
-    for folder, log in logs.items():
-        if not any(_is_of(log, task) for task in tasks):
-            raise InputError(
-                f"the log {folder} is of {_task_of(log)}, and the evaluation is of "
-                f"{', '.join(map(str, tasks))}. Leave out env and the rules, or the log"
-            )
-    for task in tasks:
-        if logs and not any(_is_of(log, task) for log in logs.values()):
-            raise InputError(f"none of the logs is of {task}: give one for each id")
-
-
-def _entrants(
-    agents: lineup.Entries, task: Task, all_logs: _Logs, track: Track, seed: int, sample: bool
-) -> list[Entrant]:
-    """The players of one id. The logs and the track go to the user's own, in their order."""
-    logs = {folder: log for folder, log in all_logs.items() if _is_of(log, task)}
-    if logs and lineup.is_empty(agents):
-        for folder, log in logs.items():
-            protocol.check_track(track, folder, log, task.on_features)
-        return [Entrant(folder, None, log, track) for folder, log in logs.items()]
-
-    entries = lineup.default_entries(task) if lineup.is_empty(agents) else agents
-    players = lineup.load_players(entries, task, seed, sample)
-    learners = [player for player in players if not player.built_in] or players
-    if logs and len(logs) != len(learners):
-        raise InputError(
-            f"each run needs its own log. On {task} the runs are "
-            f"{', '.join(player.name for player in learners)}, and the logs are {', '.join(logs)}"
-        )
-    entrants = {player.name: Entrant(player.name, player) for player in players}
-    for player, own_log in zip(learners, logs.values() or [None] * len(learners), strict=True):
-        protocol.check_track(track, player.name, own_log, player.uses_features)
-        entrants[player.name] = Entrant(player.name, player, own_log, track)
-    return list(entrants.values())
-
-
-# Playing
-
-
 def _text_agents(contests: list[tuple[Contest, list[Entrant]]]) -> list[str]:
     """The names of the agents that read text."""
     entrants = [entrant for _, some in contests for entrant in some]
@@ -222,6 +147,7 @@ def _text_agents(contests: list[tuple[Contest, list[Entrant]]]) -> list[str]:
 def _run(
     contests: list[tuple[Contest, list[Entrant]]], transcripts: Transcripts | None, by_id: bool
 ) -> Evaluation | Evaluations:
+    """Try out every entrant, and then play them in turn. `by_id` asks for `Evaluations`."""
     turns = [(contest, entrant) for contest, entrants in contests for entrant in entrants]
     for contest, entrant in turns:
         contest.try_out(entrant)

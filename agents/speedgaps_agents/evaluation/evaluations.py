@@ -8,7 +8,8 @@ from typing import Any
 from speedgaps_agents._io.documents import versions
 from speedgaps_agents.evaluation import storage, tables
 from speedgaps_agents.evaluation.intervals import Estimate
-from speedgaps_agents.evaluation.results import AgentResult, Sweep, entrants, lead_of
+from speedgaps_agents.evaluation.results import AgentResult, lead_of
+from speedgaps_agents.evaluation.sweeps import Sweep, sweeps_of
 from speedgaps_agents.task import Task
 from speedgaps_env.errors import UnknownNameError, as_path
 
@@ -51,6 +52,10 @@ class Evaluation:
         return len(self.agents)
 
     def __repr__(self) -> str:
+        return self.text()
+
+    def text(self) -> str:
+        """The table."""
         return tables.of_evaluation(self.agents, self.partial).text()
 
     @property
@@ -82,7 +87,7 @@ class Evaluation:
     @property
     def sweeps(self) -> list[Sweep]:
         """The methods that have several runs. Those runs are among `agents` too."""
-        return [sweep for sweep in entrants(self.agents) if sweep.runs[0].sweep is not None]
+        return [sweep for sweep in sweeps_of(self.agents) if sweep.runs[0].sweep is not None]
 
     def difference(self, agent: AgentResult | str) -> Estimate:
         """An agent's win rate less that of the first agent, and its interval, paired by deal."""
@@ -108,7 +113,11 @@ class Evaluations(dict[str, Evaluation]):
         raise UnknownNameError("id", env, list(self))
 
     def __repr__(self) -> str:
-        return "\n\n".join(map(repr, self.values()))
+        return self.text()
+
+    def text(self) -> str:
+        """The table of each id."""
+        return "\n\n".join(evaluation.text() for evaluation in self.values())
 
     @property
     def partial(self) -> bool:

@@ -1,6 +1,5 @@
 """The true action values of any agent's own policy, by rollouts in the simulator."""
 
-import numbers
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,15 +9,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from speedgaps_agents.agent import MAX_SEED, BatchAgent, Masks, Numbers, Player
 from speedgaps_agents.evaluation.regret import known_values
-from speedgaps_agents.heuristics.random import RandomAgent
 from speedgaps_agents.loading import lineup
 from speedgaps_agents.loading.entries import Entry
 from speedgaps_agents.oracle import Oracle, is_cheap
 from speedgaps_agents.task import Task, task_of
-from speedgaps_env import Simulator, ids
+from speedgaps_env import ActionSampler, Simulator, ids
 from speedgaps_env._core.base_env import base_env_of
 from speedgaps_env._jit import Records
-from speedgaps_env.errors import InputError, as_array, brief, true_or_false, whole_number
+from speedgaps_env.errors import InputError, as_array, fraction, true_or_false, whole_number
 
 MAX_ROLLOUTS = 10**9
 _BATCH = 4096
@@ -60,9 +58,9 @@ def policy_values(
     """
     rollouts = whole_number("rollouts", rollouts, 1, MAX_ROLLOUTS)
     seed = whole_number("seed", seed, 0, MAX_SEED)
-    if isinstance(gamma, bool) or not isinstance(gamma, numbers.Real) or not 0 <= float(gamma) <= 1:
-        raise InputError(f"gamma must be a number from 0 to 1, not {brief(gamma)}")
-    playouts = _Playouts.of(agent, env, float(gamma), seed, true_or_false("sample", sample))
+    playouts = _Playouts.of(
+        agent, env, fraction("gamma", gamma), seed, true_or_false("sample", sample)
+    )
     given = as_array("observations", observations)
     cards = playouts.player.game.to_cards(given[None] if given.ndim == 1 else given)
 
@@ -112,7 +110,7 @@ class _Playouts:
         task = task_of(core, {})
         player, _ = lineup.load_one(agent, task, {}, seed, sample)
         player.require_arrays("policy_values")
-        if isinstance(player.agent, RandomAgent):
+        if player.source == "random":
             # It draws the same move whenever it sees a board again, and rollouts often do.
             player = replace(
                 player, agent=_Uniform("features" if player.uses_features else "cards")
@@ -191,19 +189,13 @@ class _Uniform(BatchAgent):
     """Draws uniformly among the actions that its masks allow."""
 
     def __init__(self, observation: str) -> None:
-        self._observation = observation
-
-    @property
-    def observation(self) -> str:
-        return self._observation
+        self.observation = observation
 
     def reset(self, seeds: Numbers) -> None:
-        self._generator = np.random.default_rng(seeds[0])
+        self._sample = ActionSampler(int(seeds[0]))
 
     def act(self, observations: Any, masks: Masks, boards: Numbers) -> Numbers:
-        allowed_so_far = masks[boards].cumsum(axis=1)
-        drawn = self._generator.integers(allowed_so_far[:, -1])
-        return (allowed_so_far > drawn[:, None]).argmax(axis=1)
+        return self._sample(masks[boards])
 
 
 def _refuse_other_rewards(env: Any) -> None:

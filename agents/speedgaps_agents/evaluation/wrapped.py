@@ -111,7 +111,7 @@ def _as_stand_in(env: Any, true_game: _TrueGame) -> Any:
 
 @functools.cache
 def _stand_in_class(env_class: Any) -> type[SolitaireEnv]:
-    class StandIn(env_class):  # type: ignore[valid-type, misc]
+    class StandIn(env_class):
         """Once the true game is over, it is an env like any other. So is every copy of it."""
 
         _true_game: _TrueGame

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from speedgaps_agents import runs
+from speedgaps_agents._io.curves import read_curve
 from speedgaps_agents.agent import MAX_SEED, Agent, BuiltInAgent, Player
 from speedgaps_agents.heuristics.random import RandomAgent
 from speedgaps_agents.loading import sb3, sb3_models, user
@@ -65,7 +66,7 @@ def load_player(
         sample: Whether a network draws its actions, in place of taking the likeliest.
     """
     seed = whole_number("seed", seed, 0, MAX_SEED)
-    kind, value = parse(entry)
+    kind, value = parse(entry).imported()
     match kind:
         case Kind.BUILT_IN:
             return _built_in_player(name, value, game, on_features, seed, sample)
@@ -78,11 +79,8 @@ def load_player(
             return _planner(name, value, game)
         case Kind.SB3:
             return sb3.player(name, sb3_models.load(name, value), game, sample)
-        case Kind.CODE:
+        case _:
             return user.player(name, value, game, "features" if on_features else "onehot")
-        case Kind.IMPORT:
-            found = user.import_function(value)
-            return load_player(name, found, game, on_features=on_features, seed=seed, sample=sample)
 
 
 def trained_on(entry: Entry, rules: dict[str, Any]) -> Task | None:
@@ -128,14 +126,15 @@ def _planner(name: str, agent: BuiltInAgent, game: Game) -> Player:
             f"agent {name} was made for {agent.game}, and cannot play {game}. "
             "Make it for that game, or list it by its name"
         )
-    among_slots = isinstance(agent, RandomAgent) and agent.among_slots
-    source = type(agent).__name__
-    return Player(name=name, agent=agent, game=game, source=source, uses_features=among_slots)
+    player = Player(name=name, agent=agent, game=game, source=type(agent).__name__)
+    if isinstance(agent, RandomAgent):
+        return replace(player, source="random", uses_features=agent.among_slots)
+    return player
 
 
 def _run_player(name: str, path: Path, game: Game, sample: bool) -> Player:
     player = _network_player(name, load_network(str(path), game), game, sample)
-    return replace(player, curve=runs.read_curve(path))
+    return replace(player, curve=read_curve(path))
 
 
 def _network_player(name: str, weights: Weights, game: Game, sample: bool) -> Player:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from speedgaps_agents.agent import BuiltInAgent
 from speedgaps_agents.loading import sb3_models
 from speedgaps_agents.loading.sb3 import SB3Agent
-from speedgaps_agents.loading.user import UserAgent
+from speedgaps_agents.loading.user import UserAgent, import_function
 from speedgaps_agents.networks import pretrained
 from speedgaps_agents.networks.agent import NetworkAgent
 from speedgaps_env import ids
@@ -36,6 +36,10 @@ class Parsed(NamedTuple):
     kind: Kind
     value: Any
 
+    def imported(self) -> "Parsed":
+        """What `module:function` names. Any other entry stays as it is."""
+        return parse(import_function(self.value)) if self.kind is Kind.IMPORT else self
+
     @property
     def files(self) -> list[Path]:
         """The files that loading may read. No output of a command may replace one."""
@@ -52,6 +56,8 @@ class Parsed(NamedTuple):
 
 def parse(entry: Entry) -> Parsed:
     """Tell what an entry is, without loading it."""
+    if isinstance(entry, Parsed):
+        return entry
     if isinstance(entry, str | os.PathLike):
         return _parse_name(os.fspath(entry))
     if sb3_models.is_live(entry):

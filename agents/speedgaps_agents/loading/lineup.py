@@ -10,8 +10,7 @@ from typing import Any, NamedTuple
 from speedgaps_agents import runs
 from speedgaps_agents.agent import Player
 from speedgaps_agents.loading import built_in, load_player, trained_on
-from speedgaps_agents.loading.entries import Entry, Kind, parse
-from speedgaps_agents.loading.user import import_function
+from speedgaps_agents.loading.entries import Entry, Kind, Parsed, parse
 from speedgaps_agents.oracle import is_cheap
 from speedgaps_agents.task import Task, task_of
 from speedgaps_env.errors import InputError
@@ -22,46 +21,37 @@ Entries = Entry | Sequence[Entry] | Mapping[str, Entry | Sequence[Entry]]
 _ID_PLACEHOLDER = "{env}"
 
 
-class _Run(NamedTuple):
+class Run(NamedTuple):
+    """One agent to load. A sweep gives several."""
+
     name: str
-    entry: Entry
-    sweep: str | None
+    entry: Parsed
+    sweep: str | None = None
 
 
-def with_own_task(entries: Entries, rules: dict[str, Any]) -> tuple[Entries, Task]:
-    """What to play where the user names no id: the game that the agents were trained on.
-
-    Agents that are for no game in particular play the default id. The entries come back with
-    their code imported, so that it is run only once.
-    """
-    if is_empty(entries):
-        return entries, Task(rules=rules)
-    entries = {name: _imported(listed) for name, listed in _named(entries)}
-    tasks = []
-    for run in _runs(entries, None):
-        if task := trained_on(run.entry, rules):
-            tasks.append(Task.of(task.env, task.rules | rules))
-    if any(task.game != tasks[0].game for task in tasks):
-        trained = ", ".join(dict.fromkeys(map(str, tasks)))
-        raise InputError(f"the agents were trained on {trained}: name the id to play, as env")
-    plain = [task for task in tasks if not task.on_features]
-    return entries, (plain or tasks or [Task(rules=rules)])[0]
+def by_task(
+    entries: Entries, tasks: Sequence[Task], rules: dict[str, Any]
+) -> list[tuple[Task, list[Run]]]:
+    """Each of `tasks` with its runs. With no tasks, the runs play the one they were made for."""
+    if tasks:
+        return [(task, _runs_to_load(entries, task)) for task in tasks]
+    found = _runs_to_load(entries, None)
+    return [(_own_task(found, rules), found)]
 
 
-def default_entries(task: Task) -> list[Entry]:
+def default_runs(task: Task) -> list[Run]:
     """The built-in agents that are quick, and the latest run on this game."""
     entries: list[Entry] = [n for n in built_in(task.game) if n not in ("search", "oracle")]
     if latest := runs.latest_run(task.game):
         entries.append(latest)
     if is_cheap(task.game):
         entries.append("oracle")
-    return entries
+    return _runs_to_load(entries, task)
 
 
-def load_players(entries: Entries, task: Task, seed: int = 0, sample: bool = False) -> list[Player]:
-    """A player for each agent, and for each run of a sweep."""
+def load_players(listed: Sequence[Run], task: Task, seed: int, sample: bool) -> list[Player]:
     players = []
-    for run in _runs(entries, task):
+    for run in listed:
         player = load_player(
             run.name, run.entry, task.game, on_features=task.on_features, seed=seed, sample=sample
         )
@@ -79,8 +69,8 @@ def load_one(
     entry: Entry, env: str | Task | None, rules: dict[str, Any], seed: int = 0, sample: bool = False
 ) -> tuple[Player, Task]:
     """The player of a job that takes a single agent, and its task: `env`, or else its own."""
-    entries, task = with_own_task([entry], rules) if env is None else ([entry], task_of(env, rules))
-    first, *others = load_players(entries, task, seed, sample)
+    [(task, listed)] = by_task([entry], [] if env is None else [task_of(env, rules)], rules)
+    first, *others = load_players(listed, task, seed, sample)
     if others:
         raise InputError(f"{first.sweep} holds several runs; name one, such as {first.name}")
     return first, task
@@ -89,7 +79,7 @@ def load_one(
 def input_files(entries: Entries, tasks: Sequence[Task] = ()) -> list[Path]:
     """The files that the agents may be loaded from, on any of `tasks` or on their own."""
     found = [run for task in tasks for run in _runs(entries, task)] or _runs(entries, None)
-    return [file for run in found for file in parse(run.entry).files]
+    return [file for run in found for file in run.entry.files]
 
 
 def for_id(path: Any, task: Task | None = None) -> Any:
@@ -102,44 +92,48 @@ def for_id(path: Any, task: Task | None = None) -> Any:
     return os.fspath(path).replace(_ID_PLACEHOLDER, task.env)
 
 
-def is_empty(entries: Entries) -> bool:
-    return entries is None or (isinstance(entries, list | tuple | Mapping) and not entries)
-
-
 def as_list(given: Any) -> list[Any]:
     return list(given) if isinstance(given, list | tuple) else [given]
 
 
-def _runs(entries: Entries, task: Task | None) -> Iterator[_Run]:
+def _own_task(listed: Sequence[Run], rules: dict[str, Any]) -> Task:
+    """The game that the runs were trained on, or the default id if they name none."""
+    trained = [task for run in listed if (task := trained_on(run.entry, rules))]
+    tasks = [Task.of(task.env, task.rules | rules) for task in trained]
+    if any(task.game != tasks[0].game for task in tasks):
+        names = ", ".join(dict.fromkeys(map(str, tasks)))
+        raise InputError(f"the agents were trained on {names}: name the id to play, as env")
+    plain = [task for task in tasks if not task.on_features]
+    return (plain or tasks or [Task(rules=rules)])[0]
+
+
+def _runs_to_load(entries: Entries, task: Task | None) -> list[Run]:
+    return [run._replace(entry=run.entry.imported()) for run in _runs(entries, task)]
+
+
+def _runs(entries: Entries, task: Task | None) -> Iterator[Run]:
     """The runs that the entries stand for. A list under one name, or a folder, is a sweep."""
     for name, listed in _named(entries):
         is_list = isinstance(listed, list | tuple)
         if is_list and not listed:
             raise InputError(f"the list of runs of {name} is empty")
         for number, given in enumerate(as_list(listed)):
-            entry = for_id(given, task)
-            kind, path = parse(entry)
+            entry = parse(for_id(given, task))
             if is_list:
-                yield _Run(f"{name}/{number}", entry, name)
-            elif kind is Kind.WEIGHTS and (members := runs.sweep_members(path)):
+                yield Run(f"{name}/{number}", entry, sweep=name)
+            elif entry.kind is Kind.WEIGHTS and (members := runs.sweep_members(entry.value)):
                 for member in members:
-                    yield _Run(f"{name.rstrip('/')}/{member.name}", member, name)
+                    yield Run(f"{name.rstrip('/')}/{member.name}", parse(member), sweep=name)
             else:
-                yield _Run(name, entry, None)
-
-
-def _imported(listed: Any) -> Any:
-    if isinstance(listed, list | tuple):
-        return [_imported(entry) for entry in listed]
-    kind, value = parse(for_id(listed))
-    return import_function(value) if kind is Kind.IMPORT else listed
+                yield Run(name, entry)
 
 
 def _named(entries: Entries) -> list[tuple[str, Any]]:
     if isinstance(entries, Mapping):
         return [(str(name), entry) for name, entry in entries.items()]
-    named, seen = [], Counter[str]()
-    for entry in as_list(entries):
+    named = []
+    seen = Counter[str]()
+    for entry in [] if entries is None else as_list(entries):
         if isinstance(entry, str | os.PathLike):
             name = os.fspath(entry)
         else:

@@ -56,5 +56,5 @@ def network_agent(weights: Weights, game: Game) -> NetworkAgent:
 
 
 def _architecture_of(weights: Weights, game: Game) -> Architecture:
-    on_features = weights.task.encoding == "features"
+    on_features = weights.task.on_features
     return make_architecture(game, weights.policy, weights.width, weights.layers, on_features)

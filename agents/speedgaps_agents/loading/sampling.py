@@ -31,10 +31,7 @@ class SampledNetwork(BatchAgent):
 
     def __init__(self, network: NetworkAgent) -> None:
         self._network = network
-
-    @property
-    def observation(self) -> str:
-        return self._network.observation
+        self.observation = network.observation
 
     def reset(self, seeds: Numbers) -> None:
         self._sample = GumbelSampler(seeds)

@@ -67,13 +67,10 @@ class SB3Agent(BatchAgent):
         self.has_memory = hasattr(model.policy, "lstm_hidden_state_shape")
         self._samples = sample
         self._inputs = Inputs.of(model, game)
+        self.observation = self._inputs.encoding
         self._normalizer = normalizer_of(model, self._inputs)
         self._takes_masks = "action_masks" in inspect.signature(model.policy.predict).parameters
         self._memory: Any = None
-
-    @property
-    def observation(self) -> str:
-        return self._inputs.encoding
 
     def reset(self, seeds: Numbers) -> None:
         self._sample = GumbelSampler(seeds)

@@ -46,14 +46,10 @@ def player(name: str, function: Any, game: Game, usual_observation: str) -> Play
 class UserAgent(BatchAgent):
     name: str
     function: Any
-    reads: str
+    observation: str
     has_memory: bool
     num_actions: int | None = None
     """How many actions it chooses among, if its wrappers make that differ from its masks."""
-
-    @property
-    def observation(self) -> str:
-        return self.reads
 
     def reset(self, seeds: Numbers) -> None:
         if self.has_memory:

@@ -57,10 +57,7 @@ class NetworkAgent(BuiltInAgent):
         self.game = self.architecture.game
         self._network = NumPyNetwork(self.architecture, self.weights.matrices)
         self._precise_network = NumPyNetwork(self.architecture, self.weights.matrices, np.float64)
-
-    @property
-    def observation(self) -> str:
-        return self.architecture.observation
+        self.observation = self.architecture.observation
 
     def checked(self, observations: NDArray[Any], masks: Any) -> tuple[NDArray[Any], Masks]:
         if self.observation != "features":

@@ -96,7 +96,7 @@ class Weights:
         trained = self.task.game
         if type(game) is not type(trained):
             fits = False
-        elif self.task.encoding == "features":
+        elif self.task.on_features:
             fits = game.features.slots == trained.features.slots
         else:
             fits = self.policy in RELATIONAL or game.observation_sizes == trained.observation_sizes

@@ -9,10 +9,11 @@ import msgspec
 import torch
 
 from speedgaps_agents import _migrations
+from speedgaps_agents._io.curves import CurvePoint
 from speedgaps_agents._io.documents import parse_document
 from speedgaps_agents.networks.tensor_files import TensorFile
 from speedgaps_agents.networks.weights import Matrices
-from speedgaps_agents.runs import WEIGHTS, CurvePoint
+from speedgaps_agents.runs import WEIGHTS
 from speedgaps_agents.training.learner import Learner
 from speedgaps_agents.training.module import is_out_of_memory
 from speedgaps_env._core.files import write_atomically

@@ -15,7 +15,7 @@ from speedgaps_agents.loading.networks import make_architecture
 from speedgaps_agents.networks.architecture import Architecture, Policy
 from speedgaps_agents.task import Task, as_flags
 from speedgaps_env._core.state import TRAINING_DEALS
-from speedgaps_env.errors import InputError, brief, one_of, whole_number
+from speedgaps_env.errors import InputError, brief, fraction, one_of, whole_number
 from speedgaps_env.game import REWARDS
 
 FORMAT = 3
@@ -62,7 +62,7 @@ class Settings:
         whole_number("rollout", self.rollout, 2, MAX_ROLLOUT_SIZE // self.num_envs)
         whole_number("batch_size", self.batch_size, 2, 2**16)
         whole_number("epochs", self.epochs, 1, 100)
-        _check_fraction("learning_rate", self.learning_rate)
+        fraction("learning_rate", self.learning_rate)
         whole_number("validations", self.validations, 1, 10_000)
         whole_number("validation_games", self.validation_games, 1, 100_000)
         if self.num_deals is not None:
@@ -77,8 +77,8 @@ class PPOSettings(Settings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _check_fraction("gae_lambda", self.gae_lambda)
-        _check_fraction("entropy", self.entropy)
+        fraction("gae_lambda", self.gae_lambda)
+        fraction("entropy", self.entropy)
         one_of("reward", self.reward, REWARDS)
         if self.num_envs * self.rollout % self.batch_size == 1:
             raise InputError(
@@ -101,12 +101,6 @@ class DistillSettings(Settings):
 SETTINGS: dict[Algo, type[Settings]] = {"ppo": PPOSettings, "distill": DistillSettings}
 HYPERPARAMETERS = {each.name: each for kind in SETTINGS.values() for each in fields(kind)}
 """The fields of all the algorithms' settings, by name."""
-
-
-def _check_fraction(name: str, value: Any) -> None:
-    is_number = isinstance(value, int | float) and not isinstance(value, bool)
-    if not is_number or not 0 <= value <= 1:
-        raise InputError(f"{name} must be a number from 0 to 1, not {brief(value)}")
 
 
 def check_algo_reads(algo: Algo, given: dict[str, Any]) -> None:
@@ -181,7 +175,7 @@ class RunConfig:
 
     def architecture(self) -> Architecture:
         settings = self.settings
-        on_features = self.task.encoding == "features"
+        on_features = self.task.on_features
         return make_architecture(
             self.task.game, settings.policy, settings.width, settings.layers, on_features
         )

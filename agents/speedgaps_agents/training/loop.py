@@ -11,6 +11,7 @@ from torch.utils.tensorboard import SummaryWriter
 from tqdm import tqdm
 
 from speedgaps_agents import runs
+from speedgaps_agents._io.curves import CurvePoint, write_curve
 from speedgaps_agents._io.signals import stop_requests
 from speedgaps_agents._io.terminal import STDERR, command_line, tell
 from speedgaps_agents.agent import Player
@@ -109,7 +110,7 @@ class Run:
             history = [*self._earlier_stages, self._stage()]
             self._weights(self.progress.best, history).save(self.folder / runs.WEIGHTS)
         with despite_an_open_curve(self.folder):
-            runs.write_curve(self.folder, self.progress.curve)
+            write_curve(self.folder, self.progress.curve)
         self._saved_at = time.monotonic()
 
     def _validations_due(self) -> int:
@@ -124,7 +125,7 @@ class Run:
         if estimate is not None:
             self._log({"validation/estimate": estimate})
 
-        point = runs.CurvePoint(self.learner.steps, round(progress.seconds, 1), win_rate)
+        point = CurvePoint(self.learner.steps, round(progress.seconds, 1), win_rate)
         progress.curve.append(point)
         score = win_rate if estimate is None else estimate
         if score >= progress.best_score or not progress.best:

@@ -1,10 +1,9 @@
 """`train`: from what the user asks for to run folders, new or resumed, and their training."""
 
-import difflib
 import os
 import re
 import signal
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -14,10 +13,9 @@ import numpy as np
 from speedgaps_agents import runs
 from speedgaps_agents._io.terminal import tell
 from speedgaps_agents.loading import BUILT_IN
-from speedgaps_agents.loading.games import GAMES
 from speedgaps_agents.loading.networks import load_network, make_architecture
 from speedgaps_agents.networks.weights import RELATIONAL, Weights
-from speedgaps_agents.task import Task
+from speedgaps_agents.task import Task, check_keywords
 from speedgaps_agents.training.config import (
     HYPERPARAMETERS,
     INITIAL_WEIGHTS,
@@ -149,22 +147,8 @@ class _Request:
         )
 
     def task_on(self, env: str, earlier_rules: dict[str, Any]) -> Task:
-        """Refuses a misspelt option, which would otherwise be taken for a rule argument."""
-        own_rules = list(Task(env).game.rules)
-        all_rules = {rule.name for game in GAMES for rule in fields(game)}.union(own_rules)
-        for name in self.rules:
-            if name not in all_rules:
-                known = [*HYPERPARAMETERS, *own_rules]
-                if similar := difflib.get_close_matches(name, [*known, *_ARGUMENTS], n=1):
-                    raise InputError(f"train has no argument {name!r}. Is it {similar[0]!r}?")
-                raise InputError(
-                    f"train has no argument {name!r}. Its hyperparameters and the rule arguments "
-                    f"of {env} are {', '.join(known)}"
-                )
+        check_keywords(train, self.rules, HYPERPARAMETERS)
         return Task(env, earlier_rules | self.rules)
-
-
-_ARGUMENTS = [*train.__annotations__]
 
 
 def _plain(value: Any) -> Any:
@@ -265,7 +249,7 @@ def _plan_new(request: _Request, folder: Path) -> _Plan:
 def _initial_weights(name: str, task: Task, policy: Any) -> Weights:
     """The weights called `name`. One relational network becomes the other, if `policy` says so."""
     weights = load_network(name, task.game)
-    if weights.task.encoding != task.encoding:
+    if weights.task.on_features != task.on_features:
         raise InputError(
             f"--init-from {name} was trained on {weights.task}, and a network cannot "
             "move between a plain id and a features id"

@@ -1,7 +1,9 @@
 """Curves over training: the scores from game logs, and the win rates from validation."""
 
 import math
+import os
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -10,6 +12,7 @@ from speedgaps_agents._io.curves import UNSTATED, Curve, read_curves
 from speedgaps_agents.evaluation import intervals
 from speedgaps_agents.evaluation.report import style
 from speedgaps_agents.evaluation.results import AgentResult
+from speedgaps_agents.runs import WEIGHTS, load_weights
 from speedgaps_env.errors import InputError, one_of
 
 if TYPE_CHECKING:
@@ -54,7 +57,15 @@ def learning_curves_figure(
 
 def curves_of(runs: Sequence[Any]) -> list[Curve]:
     """The curves of some runs. A file may hold several."""
-    return [curve for run in runs for curve in read_curves(run)]
+    return [_with_unit(curve, run) for run in runs for curve in read_curves(run)]
+
+
+def _with_unit(curve: Curve, run: Any) -> Curve:
+    """A PPO run of an old release counted only the steps that had a choice."""
+    is_run_folder = isinstance(run, str | os.PathLike) and Path(run, WEIGHTS).is_file()
+    if is_run_folder and load_weights(Path(run)).history[-1]["steps"] is None:
+        return curve._replace(measure=f"{curve.measure} (its steps leave out forced moves)")
+    return curve
 
 
 def draw_win_rates(

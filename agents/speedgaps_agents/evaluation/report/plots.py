@@ -10,7 +10,7 @@ import numpy as np
 from speedgaps_agents.evaluation import protocol, tables
 from speedgaps_agents.evaluation.evaluations import Evaluation
 from speedgaps_agents.evaluation.report import curves, style
-from speedgaps_agents.evaluation.results import Sweep, entrants
+from speedgaps_agents.evaluation.sweeps import Sweep, sweeps_of
 from speedgaps_env.errors import InputError, brief, require
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ def plots_of(evaluation: Evaluation) -> dict[str, Plot]:
     """Those of `"win_rates"`, `"learning"`, `"curves"` and `"regret"` that there is data for."""
     if not isinstance(evaluation, Evaluation):
         raise InputError(f"this takes the Evaluation of one id, not {brief(evaluation)}")
-    sweeps = entrants(evaluation.agents)
+    sweeps = sweeps_of(evaluation.agents)
     labels, shared = style.with_details(
         [style.label(sweep.name, len(sweep.runs)) for sweep in sweeps],
         [tables.details_of(sweep.runs, tables.departures_of(sweep.runs)) for sweep in sweeps],
