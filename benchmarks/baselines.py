@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import gymnasium
 import numpy as np
@@ -66,11 +66,11 @@ def reference_ppo(run: Run) -> Any:
         "cleanrl_ppo.py",
         run,
         network="reference",
-        width=16,
+        width=24,
         layers=3,
-        num_envs=256,
-        minibatch_size=512,
-        ent_coef=0.03,
+        num_envs=512,
+        learning_rate=0.006,
+        ent_coef=0.05,
     )
 
 
@@ -157,8 +157,14 @@ LAMBDAS = {
 }
 METHODS = LADDER | FEATURES | LAMBDAS
 
-MethodKey = Literal[tuple(METHODS)]
-EnvId = Literal[LADDER_IDS + FEATURE_IDS]
+if TYPE_CHECKING:
+    MethodKey = str
+    EnvId = str
+    LadderId = str
+else:  # The choices that the command line offers.
+    MethodKey = Literal[tuple(METHODS)]
+    EnvId = Literal[LADDER_IDS + FEATURE_IDS]
+    LadderId = Literal[LADDER_IDS]
 
 
 def run(
@@ -233,7 +239,7 @@ def _require_alike(path: Path, steps: int, suite: str, games: int) -> None:
         sys.exit(f"{path} was made with other --steps, --suite or --games: name another folder")
 
 
-def speed(env_id: Literal[LADDER_IDS] = "SpeedGaps-v0", steps: int = 200_000) -> None:
+def speed(env_id: LadderId = "SpeedGaps-v0", steps: int = 200_000) -> None:
     """Print the steps that each ladder learner makes in a second of processor time.
 
     Args:

@@ -4,20 +4,19 @@ It learns from the observation, the mask and the reward alone. It records the ga
 scores itself on the test deals, and saves the result for `speedgaps compare`.
 The defaults are the baseline "PPO, MLP". This is the baseline "PPO, ReferenceNetwork":
 
-    python examples/cleanrl_ppo.py --network reference --width 16 --layers 3 --num-envs 256 \\
-        --minibatch-size 512 --ent-coef 0.03
+    python examples/cleanrl_ppo.py --network reference --width 24 --layers 3 --num-envs 512 \\
+        --learning-rate 0.006 --ent-coef 0.05
 """
 
 import math
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import gymnasium
 import numpy as np
 import torch
 import tyro
-from gymnasium.vector import VectorEnv
 from torch import Tensor, nn
 from torch.distributions import Categorical
 from tqdm import trange
@@ -103,12 +102,14 @@ class MLP(nn.Module):
 class Agent(nn.Module):
     """The actor and the critic. Calling it plays, as `evaluate` needs."""
 
-    def __init__(self, envs: VectorEnv, args: Args) -> None:
+    def __init__(self, envs: Any, args: Args) -> None:
         super().__init__()
         self.device = args.device
         if args.network == "mlp":
             inputs = envs.single_observation_space.shape[0]
-            self.network = MLP(inputs, int(envs.single_action_space.n), args.width, args.layers)
+            self.network: nn.Module = MLP(
+                inputs, int(envs.single_action_space.n), args.width, args.layers
+            )
         else:
             self.network = ReferenceNetwork(envs.unwrapped.game, args.width, args.layers)
         self.to(self.device)
@@ -133,7 +134,7 @@ class Agent(nn.Module):
 def train(args: Args, log: Path) -> Agent:
     """Learn, and record every game in the folder `log`."""
     torch.manual_seed(args.seed)
-    envs = gymnasium.make_vec(
+    envs: Any = gymnasium.make_vec(
         args.env_id,
         args.num_envs,
         reward=args.reward,
@@ -179,7 +180,7 @@ def train(args: Args, log: Path) -> Agent:
         # Estimate the advantages, from the last step back.
         with torch.no_grad():
             _, next_value = agent.network(agent.tensor(next_observations))
-        next_advantage = 0
+        next_advantage = torch.zeros_like(next_value)
         for t in reversed(range(args.num_steps)):
             discount = args.gamma * (1 - dones[t])
             td_error = rewards[t] + discount * next_value - values[t]
@@ -216,9 +217,12 @@ def train(args: Args, log: Path) -> Agent:
 def main(args: Args) -> None:
     log = Path("logs", args.name, f"{args.env_id}-{args.seed}")
     agent = train(args, log)
-    track = "features" if args.env_id in FEATURE_IDS else "raw"
     evaluation = evaluate(
-        {args.name: agent}, log=log, track=track, suite=args.suite, games=args.games
+        {args.name: agent},
+        log=log,
+        track="features" if args.env_id in FEATURE_IDS else "raw",
+        suite=args.suite,
+        games=args.games,
     )
     print(evaluation)
     evaluation.save(f"{log}.json")

@@ -11,13 +11,12 @@ The defaults are the baseline "PQN".
 import math
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import gymnasium
 import numpy as np
 import torch
 import tyro
-from gymnasium.vector import VectorEnv
 from torch import Tensor, nn
 from tqdm import trange
 
@@ -79,7 +78,7 @@ class Args:
 class Agent(nn.Module):
     """The Q-network. Calling it plays, as `evaluate` needs."""
 
-    def __init__(self, envs: VectorEnv, args: Args) -> None:
+    def __init__(self, envs: Any, args: Args) -> None:
         super().__init__()
         self.device = args.device
         inputs = envs.single_observation_space.shape[0]
@@ -116,7 +115,7 @@ def train(args: Args, log: Path) -> Agent:
     torch.manual_seed(args.seed)
     rng = np.random.default_rng(args.seed)
     random_legal_actions = ActionSampler(args.seed)
-    envs = gymnasium.make_vec(
+    envs: Any = gymnasium.make_vec(
         args.env_id,
         args.num_envs,
         reward=args.reward,
@@ -187,9 +186,12 @@ def train(args: Args, log: Path) -> Agent:
 def main(args: Args) -> None:
     log = Path("logs", args.name, f"{args.env_id}-{args.seed}")
     agent = train(args, log)
-    track = "features" if args.env_id in FEATURE_IDS else "raw"
     evaluation = evaluate(
-        {args.name: agent}, log=log, track=track, suite=args.suite, games=args.games
+        {args.name: agent},
+        log=log,
+        track="features" if args.env_id in FEATURE_IDS else "raw",
+        suite=args.suite,
+        games=args.games,
     )
     print(evaluation)
     evaluation.save(f"{log}.json")

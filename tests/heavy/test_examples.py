@@ -16,6 +16,7 @@ from speedgaps_agents import Evaluation
 from tests.heavy.support import ROOT, run
 
 EXAMPLES = ROOT / "examples"
+BASELINES = ROOT / "benchmarks/baselines.py"
 RUNS = [
     ("torchrl_ppo.py --env-id SpeedGaps-v0 --steps 8192", r"(won [\d.]+% of \d+ games\n){2}"),
     ("tree_search.py --games 2 --simulations 20", r"won [\d.]+% of 2 games"),
@@ -105,15 +106,16 @@ def test_the_seed_decides_what_a_learner_learns(script, settings, tmp_path):
 
 @pytest.fixture
 def baselines():
-    return runpy.run_path(ROOT / "benchmarks/baselines.py")
+    return runpy.run_path(BASELINES)
 
 
 TRIAL = {"steps": 1, "suite": "validation", "games": 20}
 
 
-def test_the_baselines_save_a_result_for_each_method(baselines, tmp_path, capsys):
-    baselines["run"](tmp_path, env_ids=("SpeedGaps4-v0", "SpeedGapsFeatures-v0"), seeds=1, **TRIAL)
-    printed = capsys.readouterr().out
+def test_the_baselines_save_a_result_for_each_method(baselines, tmp_path):
+    flags = "--env-ids SpeedGaps4-v0 SpeedGapsFeatures-v0 --seeds 1 --steps 1 --games 20"
+    flags += " --suite validation"
+    printed = run(sys.executable, BASELINES, "run", tmp_path, *flags.split(), cwd=tmp_path)
     for key, method in baselines["METHODS"].items():
         [path] = (tmp_path / key).iterdir()
         result = Evaluation.load(path)[method.name]
