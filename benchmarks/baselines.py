@@ -153,7 +153,7 @@ LAMBDAS = {
     f"lambda-{value}": Method(
         f"PPO, MLP, λ {value}", partial(mlp_ppo, gae_lambda=value), ("SpeedGaps4-v0",)
     )
-    for value in (0.5, 0.9, 1)
+    for value in (0.9, 1)  # Its default is 0.5.
 }
 METHODS = LADDER | FEATURES | LAMBDAS
 

@@ -32,7 +32,7 @@ def winnable(deals: int = 20_000, workers: int = 1) -> None:
     print(f"a deal: {sum(visited) / deals:,.0f} boards, {1000 * sum(seconds) / deals:.1f} ms")
 
 
-def rollouts(env: str = "SpeedGaps-v0", boards: int = 100, rollouts: int = 64) -> None:
+def rollouts(env: str = "SpeedGaps-v0", boards: int = 30, rollouts: int = 256) -> None:
     """How many times fewer rollouts `policy_values` needs by regret than by counting wins."""
     envs = Task(env).make_vec(boards, observation="cards")
     observations, _ = envs.reset(seed=0)

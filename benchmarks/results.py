@@ -4,6 +4,7 @@ import textwrap
 from itertools import combinations
 from pathlib import Path
 
+import numpy as np
 from tabulate import tabulate
 
 from speedgaps_agents import Task, compare
@@ -80,8 +81,7 @@ def _short(env: str) -> str:
 
 def notes(comparison: Comparison) -> str:
     sentences = comparison.notes(list(comparison.methods), list(comparison.columns))
-    kept = [sentence for sentence in sentences if " deals of " not in sentence]
-    return textwrap.fill(tables.escape_markdown(" ".join(kept)), 100) + "\n"
+    return textwrap.fill(tables.escape_markdown(" ".join(sentences)), 100) + "\n"
 
 
 def differences(comparison: Comparison, methods: list[str]) -> str:
@@ -146,6 +146,28 @@ def lambda_section() -> list[str]:
     return [
         "### An ordinary design choice\n",
         f'This is "PPO, MLP" on `{env}` with three values of GAE\'s λ, five runs each.\n',
+        markdown(rows),
+    ]
+
+
+def margins_section(whole: Comparison) -> list[str]:
+    """The two parts of the margin of a difference, from the learners' own runs."""
+    ladder = part(whole, LADDER_IDS, list(whole.methods))
+    learners = learners_of(ladder)
+    rows = [{"Final score": "Spread from seed to seed"}, {"Final score": "Margin of 10,000 games"}]
+    for env in LADDER_IDS:
+        cells = [ladder[name][env] for name in learners]
+        spreads = [np.std(cell.values("final"), ddof=1) for cell in cells if len(cell.runs) > 1]
+        first_runs = {cell.name: {env: Sweep(cell.name, cell.runs[:1])} for cell in cells}
+        single = Comparison(first_runs, {env: Task(env)})
+        margins = [np.ptp(single.difference(*pair)[1]) / 2 for pair in combinations(learners, 2)]
+        rows[0][_short(env)] = f"{np.median(spreads):.3f}"
+        rows[1][_short(env)] = f"{np.median(margins):.3f}"
+    return [
+        "### How many seeds and games\n",
+        "These are medians over the learners: the standard deviation of a method's runs, and the\n"
+        "margin of the difference between two single runs.\n"
+        "[The tutorial](tutorial.md#how-many-seeds-and-games) says how to use them.\n",
         markdown(rows),
     ]
 
@@ -218,8 +240,8 @@ def page(submissions: Path = SUBMISSIONS) -> str:
             if name in whole.methods:
                 raise SystemExit(f"the submission {name} has the name of a shipped method")
             whole.methods[name] = theirs[name]
-    sections = ladder_section(whole) + lambda_section() + features_section(whole)
-    sections += games_section(whole) + submissions_section(folders)
+    sections = ladder_section(whole) + lambda_section() + margins_section(whole)
+    sections += features_section(whole) + games_section(whole) + submissions_section(folders)
     return "\n".join([INTRODUCTION, *sections])
 
 

@@ -133,7 +133,11 @@ class Player:
     """A hash of a network's weights, which tells its run from all others."""
     sweep: str | None = None
     """The name of the method that it is one run of."""
+    trained_on: Game | None = None
+    """The game of a network's training, if that is known."""
     training_steps: int | None = None
+    least_steps: int = 0
+    """The steps that its training is known to have had. A checkpoint's run may have gone on."""
     curve: list[CurvePoint] = field(default_factory=list)
     """The validation curve of a run folder."""
 

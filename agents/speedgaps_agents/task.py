@@ -10,7 +10,6 @@ from typing import Any, Self, cast
 import gymnasium
 
 from speedgaps_env import ids
-from speedgaps_env._core.base_env import base_env_of
 from speedgaps_env.env import SolitaireEnv
 from speedgaps_env.errors import InputError, one_of
 from speedgaps_env.game import Game
@@ -75,12 +74,12 @@ class Task:
 
     def _arguments(self, observation: str | None = None, **others: Any) -> dict[str, Any]:
         if observation == "features" or (observation is None and self.on_features):
-            features = self._with_features()
+            features = self.with_features()
             return {"id": features.env, **features.rules, **others}
         shown = {"observation": observation} if observation else {}
         return {"id": ids.plain_id(self.env), **self.rules, **shown, **others}
 
-    def _with_features(self) -> "Task":
+    def with_features(self) -> "Task":
         """The same game under a features id. A game without one borrows that of a relative."""
         for env in self.env, *ids.ENV_IDS:
             if ids.plain_id(env) in ids.ENV_IDS and type(Task(env).game) is type(self.game):
@@ -92,14 +91,15 @@ _GROUPS = {"ladder": ids.LADDER_IDS, "all": ids.ENV_IDS, "all-features": ids.FEA
 
 
 def task_of(env: Any, rules: dict[str, Any]) -> Task:
-    """The task of an id, of a `Task` or of an env, with `rules` in place of its own."""
+    """The task of an id or of a `Task`, with `rules` in place of its own."""
     if isinstance(env, Task):
         return Task(env.env, env.rules | rules)
-    if not hasattr(env, "unwrapped"):
-        return Task(env, rules)
-    core = base_env_of(env)
-    named = core.spec.id if core.spec else Task.of_game(core.game).env
-    return Task.of(ids.features_id(named) if core.has_slots else named, core.game.rules | rules)
+    if hasattr(env, "unwrapped"):
+        raise InputError(
+            "env takes an id, such as env.spec.id, and not an env. Give its rule arguments as "
+            "keywords. An agent asks for an encoding and for wrappers by observation and wrap(env)"
+        )
+    return Task(env, rules)
 
 
 def tasks_of(envs: Any, rules: dict[str, Any]) -> list[Task]:
@@ -125,10 +125,12 @@ def check_keywords(
         others: Further keywords that the function takes, as candidates for what was meant.
     """
     rules = {name for env in ids.registered for name in Task(env).game.rules}
+    parameters = inspect.signature(function).parameters.values()
+    named = [one.name for one in parameters if one.kind is not one.VAR_KEYWORD]
     for keyword in set(keywords) - rules:
-        known = [*inspect.signature(function).parameters, *others, *rules]
+        known = [*named, *others, *sorted(rules)]
         close = difflib.get_close_matches(keyword, known, n=1)
-        advice = f"Did you mean {close[0]}?" if close else f"See help({function.__name__})"
+        advice = f"Did you mean {close[0]}?" if close else f"It takes {', '.join(known)}"
         raise InputError(f"{function.__name__} has no argument {keyword!r}. {advice}")
 
 

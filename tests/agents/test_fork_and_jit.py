@@ -40,7 +40,8 @@ def test_a_child_that_is_forked_during_a_search_or_a_compilation_works():
     asks = lambda: oracle.action_values(board), lambda: solver.solve(klondike.get_state())
     for ask in asks:
         ask()
-    assert forked_while_held(oracle._search[2]._lock, asks[0]) == 0
+    [valuer] = oracle._valuers.values()
+    assert forked_while_held(valuer._search._lock, asks[0]) == 0
     assert forked_while_held(solver._lock, asks[1]) == 0
     assert forked_while_held(global_compiler_lock, kernel(lambda: 1), seconds=0.1) == 0
 

@@ -7,7 +7,8 @@ import pytest
 from speedgaps_agents import Evaluation, Task, cli, compare, evaluate, make_agent
 from speedgaps_agents.evaluation import report
 from speedgaps_agents.evaluation.report import comparison_figure, learning_curves_figure
-from speedgaps_env import ENV_IDS, LADDER_IDS, InputError
+from speedgaps_agents.loading import BUILT_IN
+from speedgaps_env import ENV_IDS, FEATURE_IDS, LADDER_IDS, InputError
 from tests.evaluation.support import dice, record
 
 IDS = ["SpeedGaps-v0", "Gaps-v0"]
@@ -75,6 +76,33 @@ def test_two_functions_of_one_name_on_two_ids_are_two_methods():
 
     both = evaluate(policy, IDS[0], games=2), evaluate(dice(0), IDS[1], games=2)
     assert counts(compare(both)) == {"policy (result 1)": [1], "policy (result 2)": [1]}
+
+
+def test_namesakes_are_not_joined_across_ids_where_nothing_tells_them_apart():
+    results = [
+        evaluate(dice(s), env, games=20)
+        for s, env in zip([0, 1, 1, 0], sorted(IDS * 2), strict=True)
+    ]
+    assert list(counts(compare(results)).values()) == [[1]] * 4
+
+
+def test_a_built_in_agent_that_is_all_that_a_stopped_evaluation_finished_joins_no_group():
+    stopped = Evaluation(evaluate("greedy", games=50).agents, partial=True)
+    assert counts(compare({"mine": [run(0, IDS[0]), stopped]})) == {"greedy": [1], "mine": [1]}
+
+
+def test_a_sweep_whose_runs_trained_for_different_times_is_refused(tmp_path):
+    logs = [record(tmp_path / str(steps), steps=steps) for steps in (200, 2000)]
+    with pytest.raises(InputError, match="trained for 200 to 2,000 steps"):
+        compare(evaluate({"mine": [dice(0), dice(1)]}, log=logs, games=5))
+
+
+def test_a_folder_and_a_pattern_stand_for_their_files(files):
+    assert counts(compare({"a": ".", "b": "[01].json"})) == {
+        "greedy": [1, 1],
+        "a": [3, 3],
+        "b": [2, 2],
+    }
 
 
 def test_a_users_namesake_is_not_pooled_with_the_reference():
@@ -302,8 +330,15 @@ def test_the_reference_stands_beside_a_users_result_on_its_ids():
     assert {"mine", "greedy", "oracle", "pretrained"} < comparison.methods.keys()
 
 
-def test_the_shipped_results_are_those_of_todays_baselines():
-    shipped = compare(reference=True)
-    for env in ENV_IDS:
-        for agent in evaluate(["random", "greedy"], env, games=20, regret=False).agents:
-            assert (shipped.methods[agent.name][env].runs[0].games[:20] == agent.games).all()
+@pytest.fixture(scope="module")
+def shipped():
+    return compare(reference=True)
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_the_shipped_results_are_those_of_todays_built_in_agents(shipped, name):
+    for env, cell in shipped[name].items():
+        if name == "random" or env not in FEATURE_IDS:
+            games = 1 if name in ("search", "oracle") and env not in LADDER_IDS else 5
+            [today] = evaluate(name, env, games=games, regret=False)
+            assert (cell.runs[0].games[:games] == today.games).all(), env

@@ -130,6 +130,18 @@ def test_a_log_that_contradicts_the_evaluation_is_refused(recorded, options, cau
         evaluate(**{"agents": dice(0), "log": "log", "games": 2} | options)
 
 
+def test_a_log_that_cannot_be_a_networks_own_is_refused():
+    with pytest.raises(InputError, match=r"was trained on .*ranks=7.*its log is of .*ranks=4"):
+        evaluate("pretrained-ppo", log=record("four", steps=100))
+    with pytest.raises(InputError, match="its log has only 100"):
+        evaluate("pretrained", log=record("six", "SpeedGaps-v0", steps=100), track="raw")
+
+
+def test_an_agent_that_knows_the_game_does_not_meet_the_raw_track():
+    [result] = evaluate("greedy", log=record("log", steps=100), track="raw", games=2000)
+    assert result.departures == ["a built-in agent that knows the game"]
+
+
 def test_an_agent_that_reads_features_is_not_on_the_raw_track():
     agent = dice(0)
     agent.observation = "features"

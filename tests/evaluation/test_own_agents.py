@@ -1,6 +1,7 @@
 """Users' agents with memory, chance, wrappers or features play as they do in a plain loop."""
 
 import copy
+import functools
 
 import gymnasium
 import numpy as np
@@ -238,9 +239,24 @@ def test_a_slip_is_refused_with_what_is_wanted(slip, cause):
         evaluate(**{"agents": "random", "games": 1} | slip)
 
 
-def test_an_env_stands_for_its_id_and_its_rules():
-    env = gymnasium.make_vec("SpeedGaps4-v0", 2, shuffles=2)
-    assert evaluate("random", env, games=1).task == Task("SpeedGaps4-v0", {"shuffles": 2})
+def test_an_env_is_refused_in_place_of_an_id_since_its_wrappers_would_be_dropped():
+    with pytest.raises(InputError, match="env takes an id"):
+        evaluate("random", EveryActionLegal(gymnasium.make("SpeedGaps4-v0")))
+
+
+def test_a_method_or_a_partial_keeps_the_reset_and_the_observation_of_its_agent():
+    wanted = outcomes(played(Restless()))
+    assert outcomes(played(Restless().__call__, batch_size=5)) == wanted
+    assert outcomes(played(functools.partial(Restless()), batch_size=5)) == wanted
+
+
+def test_a_reset_with_one_optional_seed_is_refused():
+    class LikeAnEnv(Restless):
+        def reset(self, seed=None):
+            raise AssertionError
+
+    with pytest.raises(InputError, match="must take one argument, seeds"):
+        played(LikeAnEnv())
 
 
 def by_facts(observations, masks):

@@ -9,6 +9,7 @@ import pytest
 from speedgaps_agents import Oracle, Task, make_agent, policy_values
 from speedgaps_agents.oracle import RegretReward
 from speedgaps_env import ENV_IDS, FEATURE_IDS, InputError
+from speedgaps_env.wrappers import EveryActionLegal
 from tests.evaluation.support import dice
 
 
@@ -70,10 +71,17 @@ def test_a_fixed_policy_gets_its_exact_values_on_three_ranks(env_id, rules, rewa
 def test_the_errors_of_random_play_cover_its_exact_values(reward, gamma):
     env, observations, wanted = exact("SpeedGaps3-v0", uniform, reward, gamma, count=250)
     values, errors = policy_values("random", env, observations, gamma=gamma)
-    uncertain = errors > 1e-7
+    uncertain = np.abs(values - wanted) > 1e-7
     assert uncertain.sum() > 40
     assert 0.88 < np.mean(np.abs(values - wanted)[uncertain] < 1.96 * errors[uncertain]) < 1
     assert np.nanmax(np.abs(values - wanted)) < 0.12
+
+
+def test_a_win_that_is_too_rare_to_be_seen_is_within_the_error():
+    observations = boards("BlueMoon-v0", 4)
+    values, errors = policy_values("random", "BlueMoon-v0", observations, rollouts=16)
+    assert (values == 0).any()
+    assert (errors[values == 0] == 1 / 16).all()
 
 
 def test_the_oracles_own_policy_has_its_values_and_no_error():
@@ -144,7 +152,12 @@ def test_the_seed_fixes_the_rollouts_of_a_sampled_network():
         ({"seed": -1}, "seed must be"),
         ({"env": "Chess-v0"}, "env id must be"),
         ({"env": gymnasium.make("CartPole-v1")}, "an env of speedgaps"),
-        ({"env": RegretReward(gymnasium.make("SpeedGaps-v0"))}, "rewards of RegretReward"),
+        ({"env": RegretReward(gymnasium.make("SpeedGaps-v0"))}, "cannot follow RegretReward"),
+        (
+            {"env": EveryActionLegal(gymnasium.make("SpeedGaps-v0"))},
+            "cannot follow EveryActionLegal",
+        ),
+        ({"env": gymnasium.make("SpeedGaps-v0", max_episode_steps=3)}, "max_episode_steps"),
         ({"observations": np.zeros((2, 5))}, "observation"),
         ({"agent": "gredy"}, "no agent 'gredy'"),
         ({"agent": make_agent("greedy", Task("BlueMoon-v0").game)}, "was made for"),

@@ -47,7 +47,8 @@ def evaluation():
     agents = dict.fromkeys(ODD_NAMES, "random") | {"oracle": "oracle"}
     found = evaluate(agents, games=40, suite="validation", shuffles=1)
     *trained, oracle = found.agents
-    trained = [replace(agent, curve=RISING) for agent in trained]
+    trained = [replace(agent, curve=RISING, training_steps=100) for agent in trained]
+    oracle = replace(oracle, training_steps=100)
     return dataclasses.replace(found, agents=[*trained, oracle])
 
 

@@ -92,6 +92,8 @@ def test_an_evaluation_reads_as_a_list_and_as_a_mapping_of_its_agents(evaluation
     assert "greedy" in evaluation and "gredy" not in evaluation
     assert [*evaluation] == evaluation.agents and len(evaluation) == 4
     assert evaluation.difference("zip") == evaluation.difference(evaluation[-1])
+    with pytest.raises(InputError, match="of another evaluation"):
+        evaluation.difference(evaluate("random", games=2)[0])
     with pytest.raises(KeyError, match="no agent 'gredy' here, only 'greedy'"):
         evaluation["gredy"]
 

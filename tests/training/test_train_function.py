@@ -53,7 +53,7 @@ def test_ctrl_c_saves_and_then_stops_the_calling_script_too(monkeypatch):
     ("option", "cause"),
     [
         ({"learning_rte": 0.1}, "train has no argument 'learning_rte'. Did you mean learning_rate"),
-        ({"worker": 2}, "train has no argument 'worker'. Is it 'workers'"),
+        ({"worker": 2}, "train has no argument 'worker'. Did you mean workers"),
         ({"lr": 0.1}, "train has no argument 'lr'.*learning_rate.*ranks"),
         ({"draw": 3}, "Gaps has no argument 'draw'"),
         ({"teacher": "greedy"}, "teacher is a hyperparameter of distill.*--algo distill"),

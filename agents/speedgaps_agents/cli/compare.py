@@ -1,6 +1,7 @@
 """`speedgaps compare`"""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -13,12 +14,11 @@ from speedgaps_agents._io.outputs import check_outputs, saving
 from speedgaps_agents._io.terminal import tell
 from speedgaps_agents.cli.options import load_report
 from speedgaps_agents.evaluation import Comparison, compare, export, protocol
+from speedgaps_agents.evaluation.comparing import files_of
 from speedgaps_agents.evaluation.tables import details_of
 from speedgaps_agents.oracle import has_oracle
 from speedgaps_env._core.files import write_atomically
 from speedgaps_env.errors import InputError
-
-_WILDCARDS = "*?["
 
 
 @dataclass(kw_only=True)
@@ -27,7 +27,7 @@ class Arguments:
 
     files: tyro.conf.Positional[tuple[str, ...]] = ()
     """Files from `evaluate --json`. With NAME=FILE, your agents in that file are runs of the method
-    NAME, and FILE may be a pattern such as results/ppo-*.json."""
+    NAME, and FILE may be a folder, or a pattern such as results/ppo-*.json."""
     reference: FlagCreatePairsOff[bool] = False
     """Add the shipped results of the built-in agents and of the baseline learners."""
     against: str | None = None
@@ -53,8 +53,8 @@ class Arguments:
 
 
 def run(arguments: Arguments) -> None:
-    files = [named for given in arguments.files for named in _named(given)]
-    curves = [named for given in arguments.curves for named in _named(given)]
+    files = [named for given in arguments.files for named in _named(given, files_of)]
+    curves = [named for given in arguments.curves for named in _named(given, lambda path: [path])]
     plots = arguments.plot, arguments.ladder_plot, arguments.curves_plot
     outputs = arguments.markdown, arguments.latex, arguments.scores, *plots
     check_outputs(outputs, inputs=[path for _, path in files + curves])
@@ -84,20 +84,16 @@ def run(arguments: Arguments) -> None:
         print(text, flush=True)
 
 
-def _named(given: str) -> list[tuple[str, Path]]:
+def _named(given: str, expand: Callable[[Path], list[Path]]) -> list[tuple[str, Path]]:
     """The files of `FILE` or `NAME=FILE`, with the name. Both may have an `=` of their own."""
     readings = [("", given)]
     readings += [(given[:at], given[at + 1 :]) for at, mark in enumerate(given) if mark == "="]
     for name, text in readings:
-        path = Path(text).expanduser()
-        if path.exists():
-            return [(name, path)]
         # No shell expands a pattern that follows a name.
-        if any(mark in text for mark in _WILDCARDS):
-            matches = Path(path.anchor).glob(str(path.relative_to(path.anchor)))
-            if found := [(name, match) for match in sorted(matches)]:
-                return found
-    return [(name, path)]  # Reading it will say that it is missing.
+        files = [file for file in expand(Path(text).expanduser()) if file.exists()]
+        if files:
+            return [(name, file) for file in files]
+    return [(name, Path(text))]  # Reading it will say what is wrong.
 
 
 def _scores(comparison: Comparison) -> dict[str, Any]:

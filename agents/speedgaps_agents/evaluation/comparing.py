@@ -1,5 +1,6 @@
 """`compare`: which results are runs of one method, and which may stand in one table at all."""
 
+import itertools
 import os
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
@@ -19,7 +20,7 @@ from speedgaps_agents.evaluation.tables import manners_of, steps_of
 from speedgaps_agents.loading import BUILT_IN
 from speedgaps_agents.task import Task
 from speedgaps_env import ids
-from speedgaps_env.errors import InputError, brief, true_or_false
+from speedgaps_env.errors import InputError, as_path, brief, true_or_false
 
 REFERENCE = Path(__file__).with_name("reference")
 """A folder for each shipped method, with a file `ID-SEED.json.gz` for each of its runs."""
@@ -66,16 +67,13 @@ def compare(*results: Any, reference: bool = False, against: str | None = None) 
     A run that is in several results counts once.
 
     Args:
-        results: Evaluations, the files that they were saved to, folders of such files, lists of
+        results: Evaluations, the files that they were saved to, folders or patterns, lists of
             these, or a mapping from names to any of them.
             Built-in agents beside your own keep their names.
         reference: Add the shipped results on the same ids, or on all ids if there are no others.
         against: The method whose lead over each other one the tables show; by default your first.
     """
-    given = list(_given(results))
-    given = [
-        one._replace(origin=one.origin or f"result {number}") for number, one in enumerate(given, 1)
-    ]
+    given = list(_given(results, itertools.count(1)))
     if true_or_false("reference", reference):
         given += _reference({one.evaluation.task.env for one in given})
     if not given:
@@ -97,40 +95,55 @@ def compare(*results: Any, reference: bool = False, against: str | None = None) 
     return Comparison(methods, columns, against, stopped)
 
 
-def _given(results: Iterable[Any], group: str | None = None) -> Iterator[_Given]:
+def files_of(path: Path) -> list[Path]:
+    """The result files that a path stands for: itself, those in a folder, or those of a pattern."""
+    if path.is_dir():
+        return sorted([*path.glob("*.json"), *path.glob("*.json.gz")])
+    if not path.exists() and any(mark in str(path) for mark in "*?["):
+        return sorted(Path(path.anchor).glob(str(path.relative_to(path.anchor))))
+    return [path]
+
+
+def _given(
+    results: Iterable[Any], numbers: Iterator[int], group: str | None = None
+) -> Iterator[_Given]:
+    """`numbers` count the results that come from no file."""
     for result in results:
-        is_file = isinstance(result, str | os.PathLike)
-        if is_file and Path(result).is_dir():
-            files = sorted([*Path(result).glob("*.json"), *Path(result).glob("*.json.gz")])
+        if isinstance(result, str | os.PathLike):
+            files = files_of(as_path("a result", result))
             if not files:
-                raise InputError(f"the folder {result} holds no .json or .json.gz file")
-            yield from _given(files, group)
-            continue
-        origin = os.fspath(result) if is_file else ""
-        found = Evaluation.load(result) if is_file else result
-        if isinstance(found, AgentResult):
-            found = Evaluation([found])
-        if isinstance(found, Evaluation):
-            yield _Given(found, origin, group)
-        elif isinstance(found, Evaluations):
-            yield from (_Given(evaluation, origin, group) for evaluation in found.values())
-        elif isinstance(found, Mapping):
-            for name, some in found.items():
-                grouped = list(_given([some], str(name)))
+                raise InputError(f"there is no result file in {result}")
+            for file in files:
+                yield from _each_id(Evaluation.load(file), str(file), group)
+        elif isinstance(result, AgentResult | Evaluation | Evaluations):
+            yield from _each_id(result, f"result {next(numbers)}", group)
+        elif isinstance(result, Mapping):
+            for name, some in result.items():
+                grouped = list(_given([some], numbers, str(name)))
                 if not grouped:
                     raise InputError(f"no result is given under {name!r}")
                 if not any(_is_in_group(one, run) for one in grouped for run in one.evaluation):
                     raise InputError(f"the results under {name!r} hold no agent of your own")
                 yield from grouped
-        elif isinstance(found, Iterable) and not isinstance(found, bytes):
-            yield from _given(found, group)
+        elif isinstance(result, Iterable) and not isinstance(result, bytes):
+            yield from _given(result, numbers, group)
         else:
             raise InputError(f"compare takes evaluations and their files, not {brief(result)}")
 
 
+def _each_id(
+    found: AgentResult | Evaluation | Evaluations, origin: str, group: str | None
+) -> list[_Given]:
+    if isinstance(found, AgentResult):
+        found = Evaluation([found])
+    evaluations = found.values() if isinstance(found, Evaluations) else [found]
+    return [_Given(evaluation, origin, group) for evaluation in evaluations]
+
+
 def _is_in_group(given: _Given, run: AgentResult) -> bool:
     """Built-in agents beside others are only yardsticks."""
-    return given.group is not None and (not run.built_in or len(given.evaluation) == 1)
+    is_alone = len(given.evaluation) == 1 and not given.evaluation.partial
+    return given.group is not None and (is_alone or not run.built_in)
 
 
 def _reference(envs: set[str]) -> Iterator[_Given]:
@@ -196,29 +209,46 @@ def _deals(given: _Given) -> Any:
 
 
 def _rows(all_given: Sequence[_Given]) -> list[_Row]:
+    rows = _gathered(all_given, ambiguous=set())
+    # Where namesakes meet on one id, nothing tells which of them played another id.
+    counts = Counter((row.name, row.kind) for row in rows)
+    rows = _gathered(all_given, ambiguous={key for key in counts if counts[key] > 1})
+    for row in rows:
+        for env, runs in row.cells.items():
+            _require_one_method(row.name, env, runs)
+            row.cells[env] = distinct_runs(runs)
+            if len(games := sorted({run.num_games for run in row.cells[env]})) > 1:
+                raise InputError(
+                    f"cannot join results of different suites: the runs of {row.name} on {env} "
+                    f"played {' and '.join(f'{count:,}' for count in games)} games"
+                )
+    return rows
+
+
+def _gathered(all_given: Sequence[_Given], ambiguous: set[tuple[str, Hashable]]) -> list[_Row]:
+    """A group gathers runs. Any other row takes a new id, or the same runs once more."""
+
+    def may_join(row: _Row, given: _Given, runs: list[AgentResult]) -> bool:
+        earlier = row.cells.get(given.evaluation.task.env)
+        if row.is_group:
+            return True
+        if earlier is None:
+            return (row.name, row.kind) not in ambiguous or row.first.origin == given.origin
+        return len(runs) == len(earlier) and all(map(_is_copy, runs, earlier))
+
     rows: list[_Row] = []
     for given in all_given:
         env = given.evaluation.task.env
         for sweep in sweeps_of(given.evaluation.agents):
             new = _new_row(given, sweep)
             alike = [row for row in rows if (row.name, row.kind) == (new.name, new.kind)]
-            row = next((row for row in alike if _may_join(row, env, sweep.runs)), new)
+            row = next((row for row in alike if may_join(row, given, sweep.runs)), new)
             if row is new:
                 rows.append(new)
-            if env not in row.cells:
-                row.cells[env] = sweep.runs
-            elif row.is_group:
-                _require_one_method(row.name, env, row.cells[env] + sweep.runs)
-                row.cells[env] = distinct_runs(row.cells[env] + sweep.runs)
+            if row.is_group or env not in row.cells:
+                row.cells[env] = row.cells.get(env, []) + sweep.runs
             else:
                 row.cells[env] = list(map(fullest, row.cells[env], sweep.runs))
-    for row in rows:
-        for env, runs in row.cells.items():
-            if len(counts := sorted({run.num_games for run in runs})) > 1:
-                raise InputError(
-                    f"cannot join results of different suites: the runs of {row.name} on {env} "
-                    f"played {' and '.join(f'{count:,}' for count in counts)} games"
-                )
     return rows
 
 
@@ -229,13 +259,6 @@ def _new_row(given: _Given, sweep: Sweep) -> _Row:
     is_shipped_learner = given.is_reference and not run.built_in
     source = run.source if run.sweep is None else "sweep"
     return _Row(sweep.name, (source, run.track, is_shipped_learner), given, is_group=False)
-
-
-def _may_join(row: _Row, env: str, runs: list[AgentResult]) -> bool:
-    """Only a group gathers runs. Any other row takes a new id, or the same runs once more."""
-    if row.is_group or env not in row.cells:
-        return True
-    return len(runs) == len(row.cells[env]) and all(map(_is_copy, runs, row.cells[env]))
 
 
 def _is_copy(one: AgentResult, other: AgentResult) -> bool:

@@ -1,6 +1,6 @@
 """What `compare` returns: methods by ids, their overall scores, and their differences."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -15,7 +15,7 @@ from speedgaps_agents.evaluation.results import AgentResult
 from speedgaps_agents.evaluation.sweeps import Metric, Sweep, weighted_sum
 from speedgaps_agents.evaluation.tables import Table
 from speedgaps_agents.task import Task
-from speedgaps_env.errors import InputError, UnknownNameError, one_of
+from speedgaps_env.errors import InputError, UnknownNameError, one_of, true_or_false
 
 
 class _Shown(NamedTuple):
@@ -26,7 +26,6 @@ class _Shown(NamedTuple):
 METRICS = {
     "final": _Shown("final score", "z.3f"),
     "learning": _Shown("learning score", "z.3f"),
-    "regret": _Shown("cumulative regret", "z,.0f"),
     "chance": _Shown("chance of winning", "z.2%"),
 }
 
@@ -46,7 +45,7 @@ class Comparison:
     A figure comes as `(value, (low, high))`, with a 95% interval over new runs and new deals. Where
     a method has one run, the interval of its final score is for that agent alone, and that of its
     learning score is infinite. The metrics are `"final"` and `"learning"` for the two scores,
-    `"regret"` for the cumulative regret, and `"chance"` for the chance of winning.
+    and `"chance"` for the chance of winning.
 
     Attributes:
         methods: By name and then by id, a `Sweep`, whose `runs` are `AgentResult`s.
@@ -66,6 +65,12 @@ class Comparison:
 
     def __repr__(self) -> str:
         return self.text()
+
+    def __getitem__(self, method: str) -> dict[str, Sweep]:
+        return self._cells(method)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.methods)
 
     def overall(self, method: str, metric: Metric = "final") -> Estimate | None:
         """A method's mean over the ids of its table. None if it lacks an id, or that metric.
@@ -102,8 +107,10 @@ class Comparison:
 
     def mean(self, method: str, envs: Sequence[str], metric: Metric = "final") -> Estimate | None:
         """A method's mean over the ids `envs`. None if it lacks one of them, or that metric."""
+        one_of("metric", metric, get_args(Metric))
         cells = self._cells(method)
-        if not set(envs) <= cells.keys():
+        envs = [envs] if isinstance(envs, str) else envs
+        if not envs or not set(envs) <= cells.keys():
             return None
         return weighted_sum([(1 / len(envs), cells[env]) for env in envs], metric)
 
@@ -166,28 +173,30 @@ class Comparison:
 
     def notes(self, methods: Sequence[str], envs: Sequence[str]) -> list[str]:
         """What stands under every table and plot of these methods on these ids."""
-        games = {
-            (method, env): cell.runs[0].num_games
-            for method in methods
-            for env, cell in self.methods[method].items()
-            if env in envs and cell.runs[0].num_games
-        }
-        notes = ["Intervals are at 95%."]
-        if games:
-            [(usual, _)] = Counter(games.values()).most_common(1)
-            method, env = next(iter(games))
-            suite = self.methods[method][env].runs[0].suite
-            notes.insert(0, f"Each run played {usual:,} {suite} deals.")
-            notes += [
-                f"{method} played {count:,} deals of {env}."
-                for (method, env), count in games.items()
-                if count != usual
-            ]
+        notes = [*self._games_notes(methods, envs), "Intervals are at 95%."]
         notes += tables.protocol_notes({name: self.departures_of(name, envs) for name in methods})
         return notes + [f"{origin} is {tables.PARTIAL}" for origin in self.stopped]
 
+    def _games_notes(self, methods: Sequence[str], envs: Sequence[str]) -> list[str]:
+        played: dict[tuple[int, str], dict[str, None]] = defaultdict(dict)
+        for method in methods:
+            runs = [run for run in self.runs_of(method, envs) if run.num_games]
+            on_all_ids = len({run.num_games for run in runs}) == 1
+            for run in runs:
+                who = method if on_all_ids else f"{method} on {run.task.env}"
+                played[run.num_games, run.suite][who] = None
+        if len(played) == 1:
+            return [f"Each run was scored on {count:,} {suite} deals." for count, suite in played]
+        usual = max(played, key=lambda key: len(played[key]), default=None)
+        return [
+            f"The others were scored on {count:,} {suite} deals."
+            if (count, suite) == usual
+            else f"Scored on {count:,} {suite} deals: {'; '.join(played[count, suite])}."
+            for count, suite in sorted(played, key=lambda key: key == usual)
+        ]
+
     def _cells(self, method: str) -> dict[str, Sweep]:
-        if method not in self.methods:
+        if not isinstance(method, str) or method not in self.methods:
             raise UnknownNameError("method", method, list(self.methods))
         return self.methods[method]
 
@@ -214,7 +223,9 @@ class Comparison:
     # The tables
 
     def _tables(self, scores: bool | None, notes_once: bool) -> Iterator[Table]:
-        if scores is None:
+        if scores is not None:
+            scores = true_or_false("scores", scores)
+        else:
             runs = self.runs_of(self.against, list(self.columns)) if self.against else []
             scores = any(run.learning and run.scale for run in runs)
         for section in self.sections:
@@ -257,7 +268,7 @@ class Comparison:
             if cell.runs[0].scale is None:
                 raise InputError(f"{cell.name} has no score: only an id's own rules and suites do")
         found = []
-        metrics: list[Metric] = ["final", "learning", "regret"]
+        metrics: list[Metric] = ["final", "learning"]
         for metric in metrics:
             rows = {}
             for method in methods:

@@ -85,10 +85,9 @@ class Contest:
             # On whichever deals the agent plays now, it learned on the id's own scale.
             oracle = self._judge.oracle if is_cheap(self.task.game) else None
             learning = learning_of(entrant.log, oracle, protocol.scale_of(self.task))
+            steps = max(learning.steps, entrant.player.least_steps if entrant.player else 0)
             # Whatever plays, a result with a log stands for the user's own run.
-            result = replace(
-                result, learning=learning, training_steps=learning.steps, built_in=False
-            )
+            result = replace(result, learning=learning, training_steps=steps, built_in=False)
         return result
 
     def _findings(self, player: Player, transcripts: Transcripts | None) -> Iterator[Findings]:

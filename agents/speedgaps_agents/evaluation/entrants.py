@@ -48,9 +48,26 @@ def entrants_of(players: Sequence[Player], task: Task, logs: Logs, track: Track)
     entrants = []
     for player in players:
         own_track = track if player.name in learners else "open"
-        protocol.check_track(own_track, player.name, log_of.get(player.name), player.uses_features)
-        entrants.append(Entrant(player.name, player, log_of.get(player.name), own_track))
+        own_log = log_of.get(player.name)
+        protocol.check_track(own_track, player.name, own_log, player.uses_features)
+        if own_log is not None:
+            _check_own_log(player, own_log, own_track)
+        entrants.append(Entrant(player.name, player, own_log, own_track))
     return entrants
+
+
+def _check_own_log(player: Player, log: TrainingLog, track: Track) -> None:
+    """Refuse a log that cannot be that of a network's training."""
+    if player.trained_on not in (None, log.game):
+        raise InputError(
+            f"{player.name} was trained on {player.trained_on}, and its log is of {log.game}"
+        )
+    # A killed run's log lacks its last seconds.
+    if track != "open" and player.least_steps > 1.1 * log.steps:
+        raise InputError(
+            f"{player.name} was trained for {player.least_steps:,} steps, and its log has only "
+            f"{log.steps:,}. The {track} track needs the log of the whole training"
+        )
 
 
 def read_logs(folders: Any, tasks: Sequence[Task]) -> Logs:

@@ -5,13 +5,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from speedgaps_agents._io.documents import versions
 from speedgaps_agents.evaluation import storage, tables
 from speedgaps_agents.evaluation.intervals import Estimate
 from speedgaps_agents.evaluation.results import AgentResult, lead_of
 from speedgaps_agents.evaluation.sweeps import Sweep, sweeps_of
 from speedgaps_agents.task import Task
-from speedgaps_env.errors import UnknownNameError, as_path
+from speedgaps_env.errors import InputError, UnknownNameError, as_path
 
 File = str | os.PathLike[str]
 
@@ -35,7 +37,7 @@ class Evaluation:
     partial: bool = False
 
     def __getitem__(self, name: str | int) -> AgentResult:
-        if isinstance(name, int):
+        if isinstance(name, int | np.integer):
             return self.agents[name]
         for agent in self.agents:
             if agent.name == name:
@@ -89,9 +91,19 @@ class Evaluation:
         """The methods that have several runs. Those runs are among `agents` too."""
         return [sweep for sweep in sweeps_of(self.agents) if sweep.runs[0].sweep is not None]
 
-    def difference(self, agent: AgentResult | str) -> Estimate:
-        """An agent's win rate less that of the first agent, and its interval, paired by deal."""
-        return lead_of(agent if isinstance(agent, AgentResult) else self[agent], self.agents[0])
+    def difference(
+        self, agent: AgentResult | str, other: AgentResult | str | None = None
+    ) -> Estimate:
+        """An agent's win rate less that of `other`, or of the first agent, and its interval."""
+        results = [self._own(one) for one in (agent, self.agents[0] if other is None else other)]
+        return lead_of(*results)
+
+    def _own(self, agent: AgentResult | str) -> AgentResult:
+        if not isinstance(agent, AgentResult):
+            return self[agent]
+        if agent not in self:
+            raise InputError(f"{agent.name} is of another evaluation: join the two with compare")
+        return agent
 
     def save(self, path: File) -> None:
         """Write all of this, deal by deal, as JSON. A name that ends in `.gz` is compressed."""
@@ -108,6 +120,12 @@ class Evaluation:
 
 class Evaluations(dict[str, Evaluation]):
     """The same agents on several ids: a dict with an `Evaluation` for each id."""
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(
+            f"these are the evaluations of several ids, and have no {name!r}. "
+            f"Take that of one id, as in evaluations[{next(iter(self), 'ID')!r}]"
+        )
 
     def __missing__(self, env: str) -> Evaluation:
         raise UnknownNameError("id", env, list(self))

@@ -37,8 +37,9 @@ class Learning(Record, frozen=True, kw_only=True):
         games: The games that it finished.
         score: The learning score: the mean of `curve`'s scores. None if there is no curve.
         curve: `(20, 2)`: the steps at the end of each window, and the score within the window.
-        regret: Its cumulative regret: the wins that its moves threw away while it learned.
-            None unless the oracle judged.
+        regret: Its cumulative regret: the wins that its moves threw away in those games. A learner
+            that wastes steps finishes fewer, so rank methods by `score`, which is this regret for
+            each game. None unless the oracle judged.
         regret_curve: `(20, 2)`: the steps, and the cumulative regret up to there.
         why_no_score: The reason, if there is no score.
         saw_test_deals: Whether it trained on a deal of the test suite.
@@ -99,7 +100,7 @@ def learning_of(log: TrainingLog, oracle: Oracle | None, scale: Scale | None) ->
     elif log.on_chosen_deals or log.from_positions:
         why_no_score = "it learned on chosen deals, which may be easier than others"
     elif log.steps < WINDOWS or not _saw_games_end(steps):
-        why_no_score = "its boards took too few steps each to finish their games"
+        why_no_score = "too few of its games were played to their end"
     else:
         chances = _expected_totals(steps, edges) + (oracle.optimum if oracle else 0)
         curve = np.column_stack([edges[1:], scale.normalize(chances)])

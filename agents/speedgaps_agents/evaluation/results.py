@@ -16,6 +16,7 @@ from speedgaps_agents.evaluation.protocol import CHOSEN, Scale, Track
 from speedgaps_agents.evaluation.records import GAME, Record
 from speedgaps_agents.evaluation.regret import Verdict
 from speedgaps_agents.language.transcripts import ReplyStats
+from speedgaps_agents.loading import BUILT_IN
 from speedgaps_agents.task import Task
 from speedgaps_env import ids
 
@@ -121,7 +122,8 @@ class AgentResult(Record, frozen=True, kw_only=True):
     def departures(self) -> list[str]:
         """The ways in which this run and its evaluation depart from the benchmark's protocol."""
         too_long = (self.training_steps or 0) > protocol.MOST_STEPS
-        is_open_id = self.task.env in ids.ENV_IDS or self.built_in
+        is_off_track = self.track == "open" and not (self.task.env in ids.ENV_IDS or self.built_in)
+        knows_the_game = self.source in BUILT_IN and self.source != "random"
         too_few = 0 < self.num_games < protocol.FEWEST_GAMES
         checks = {
             f"made under protocol {self.protocol}": self.protocol != protocol.VERSION,
@@ -130,7 +132,8 @@ class AgentResult(Record, frozen=True, kw_only=True):
             "no trained agent was played": self.num_games == 0,
             f"fewer than {protocol.FEWEST_GAMES:,} games": too_few,
             f"more than {protocol.STEPS:,} steps": too_long and self.track != "open",
-            "no id of the open track": self.track == "open" and not is_open_id,
+            "this id needs a log, and the raw or features track": is_off_track,
+            "a built-in agent that knows the game": self.track != "open" and knows_the_game,
             "trained on test deals": self.learning is not None and self.learning.saw_test_deals,
         }
         return [departure for departure, applies in checks.items() if applies]

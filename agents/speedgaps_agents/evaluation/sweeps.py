@@ -12,8 +12,8 @@ from speedgaps_agents.evaluation import intervals
 from speedgaps_agents.evaluation.intervals import Estimate, Interval
 from speedgaps_agents.evaluation.results import AgentResult, chance_of
 
-Metric = Literal["final", "learning", "regret", "chance"]
-"""The final score, the learning score, the cumulative regret, or the chance of winning."""
+Metric = Literal["final", "learning", "chance"]
+"""The final score, the learning score, or the chance of winning."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,10 +74,10 @@ def sweeps_of(results: Sequence[AgentResult]) -> list[Sweep]:
 
 def is_same_run(one: AgentResult, other: AgentResult) -> bool:
     """Whether two results on one id are known to be of one run: by its log, or by its weights."""
+    if one.run_id is not None and one.run_id == other.run_id:
+        return True
     if one.learning and other.learning:
         return one.learning.run_id == other.learning.run_id
-    if one.run_id and other.run_id:
-        return one.run_id == other.run_id
     # Two evaluations never take the same time, so this is one result that was given twice.
     return (one.name, one.wins, one.seconds) == (other.name, other.wins, other.seconds)
 
@@ -109,7 +109,7 @@ def weighted_sum(parts: Sequence[tuple[float, Sweep]], metric: Metric) -> Estima
             return None
         total += weight * float(np.mean(values))
 
-    if metric in ("learning", "regret"):
+    if metric == "learning":
         if any(len(sweep.runs) < 2 for _, sweep in parts):  # One training says nothing of the next.
             return total, (-math.inf, math.inf)
         margin = intervals.margin([_term(weight, sweep, metric) for weight, sweep in parts])
@@ -134,8 +134,6 @@ def _value(run: AgentResult, metric: Metric) -> float | None:
             return chance_of(run) if run.num_games else None
         case "learning":
             return run.learning.score if run.learning else None
-        case "regret":
-            return run.learning.regret if run.learning else None
 
 
 def _stretch(sweep: Sweep, metric: Metric) -> float:

@@ -202,6 +202,8 @@ def of_evaluation(agents: Sequence[AgentResult], partial: bool) -> Table:
 def caption_of(agents: Sequence[AgentResult], partial: bool) -> list[str]:
     """What stands under every table and plot of an evaluation."""
     notes = protocol_notes({agent.name: agent.departures for agent in agents})
+    if any(agent.track != "open" for agent in agents):
+        notes.append(f"Each row is one run, and a method needs {protocol.RUNS}.")
     return [*notes, PARTIAL] if partial else notes
 
 
@@ -219,8 +221,10 @@ def _row(agent: AgentResult, first: AgentResult) -> dict[str, str]:
         "win rate": percent(agent.win_rate, agent.ci95) if has_played else "",
         "score": shown(agent.normalized_score, "z.3f"),
         "learning score": shown(learning.score if learning else None, "z.3f"),
-        "cumulative regret": shown(learning.regret if learning else None, ",.1f"),
+        "cumulative regret": "",
     }
+    if learning and learning.regret is not None:
+        row["cumulative regret"] = f"{learning.regret:,.1f} in {learning.games:,} games"
     if not has_played:
         return row
     row["vs first"] = "" if agent is first else percent(*lead_of(agent, first), "+")

@@ -144,6 +144,7 @@ def _network_player(name: str, weights: Weights, game: Game, sample: bool) -> Pl
     for _, matrix in sorted(weights.matrices.items()):
         fingerprint.update(matrix.tobytes())
     run_id = fingerprint.hexdigest()[:16]
+    steps = runs.training_steps(weights)
     return Player(
         name=name,
         agent=SampledNetwork(network) if sample else network,
@@ -152,5 +153,7 @@ def _network_player(name: str, weights: Weights, game: Game, sample: bool) -> Pl
         run_id=run_id,
         uses_features=network.observation == "features",
         samples=sample,
-        training_steps=runs.training_steps(weights),
+        trained_on=weights.task.game,
+        training_steps=steps,
+        least_steps=steps or 0,
     )

@@ -35,6 +35,8 @@ def player(name: str, model: Model, game: Game, sample: bool) -> Player:
         uses_features=agent.observation == "features",
         has_memory=agent.has_memory,
         samples=sample,
+        trained_on=model.task.game if model.task else None,
+        least_steps=model.steps,
     )
 
 

@@ -18,7 +18,15 @@ from speedgaps_env.errors import InputError, require
 from speedgaps_env.wrappers import EveryActionLegal
 
 USE_WRAP = "To play it through its wrappers, evaluate an agent that has wrap(env)"
-_NEEDED = "policy_class", "policy_kwargs", "observation_space", "action_space", "_last_obs", "seed"
+_NEEDED = (
+    "policy_class",
+    "policy_kwargs",
+    "observation_space",
+    "action_space",
+    "_last_obs",
+    "seed",
+    "num_timesteps",
+)
 """What we read of a zip. The rest, such as a schedule, may need packages that are not installed."""
 
 
@@ -33,6 +41,7 @@ class Model(NamedTuple):
     on_policy: bool
     last_seen: Any
     """The last observations of its training, as the policy got them. None if it never learned."""
+    steps: int
     normalizer: Any = None
     """The `VecNormalize` of a live model."""
     path: Path | None = None
@@ -63,7 +72,15 @@ def _from_live(name: str, model: Any) -> Model:
     normalizer = copy.deepcopy(model.get_vec_normalize_env())  # A copy has no env.
     on_policy = hasattr(model, "gae_lambda")
     return Model(
-        name, model.policy, model.seed, task, remaps, on_policy, model._last_obs, normalizer
+        name,
+        model.policy,
+        model.seed,
+        task,
+        remaps,
+        on_policy,
+        model._last_obs,
+        model.num_timesteps,
+        normalizer,
     )
 
 
@@ -87,7 +104,10 @@ def _from_zip(path: Path) -> Model:
     task = task or _task_in_zoo(path)
     on_policy = "gae_lambda" in keys
     last_seen = data.get("_last_obs")
-    return Model(str(path), policy, data.get("seed"), task, remaps, on_policy, last_seen, path=path)
+    steps = data.get("num_timesteps", 0)
+    return Model(
+        str(path), policy, data.get("seed"), task, remaps, on_policy, last_seen, steps, path=path
+    )
 
 
 def _read_stamp(action_space: Any) -> tuple[Task | None, bool]:

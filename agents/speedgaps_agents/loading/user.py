@@ -1,6 +1,7 @@
 """A user's own function or object as an agent. Its failures become errors that name it."""
 
 import contextlib
+import functools
 import hashlib
 import importlib
 import inspect
@@ -16,15 +17,19 @@ from typing import Any
 import numpy as np
 
 from speedgaps_agents.agent import BatchAgent, Masks, Numbers, Player
+from speedgaps_agents.loading import sb3_models
 from speedgaps_env.errors import InputError, as_array, as_scalar, brief, one_of, true_or_false
 from speedgaps_env.game import ENCODINGS, Game
 
 
 def player(name: str, function: Any, game: Game, usual_observation: str) -> Player:
     """Read what the agent asks for: `observation`, `reset`, `wrap` and `legal_moves`."""
-    observation = getattr(function, "observation", usual_observation)
+    owner = getattr(function, "__self__", function)
+    if sb3_models.is_live(owner) or hasattr(owner, "obs_to_tensor"):
+        raise InputError(f"agent {name} is a part of a Stable-Baselines3 model: give the model")
+    observation = _asked_for(function, "observation", usual_observation)
     one_of(f"the observation of agent {name}", observation, (*ENCODINGS, "features", "text"))
-    legal_moves = getattr(function, "legal_moves", True) if observation == "text" else True
+    legal_moves = _asked_for(function, "legal_moves", True) if observation == "text" else True
     reset = _method(name, function, "reset", "seeds")
     wrap = _method(name, function, "wrap", "env")
     if wrap is not None and observation == "text":
@@ -54,7 +59,7 @@ class UserAgent(BatchAgent):
     def reset(self, seeds: Numbers) -> None:
         if self.has_memory:
             with error_context(self.name):
-                self.function.reset(seeds)
+                _asked_for(self.function, "reset", None)(seeds)
 
     def act(self, observations: Any, masks: Masks, boards: Numbers) -> Numbers:
         shown = np.arange(len(masks)) if self.has_memory else boards
@@ -102,19 +107,31 @@ def import_function(name: str) -> Any:
     return names[attribute]
 
 
+def _asked_for(function: Any, attribute: str, default: Any) -> Any:
+    """An agent's attribute. A method has those of its object, and a `partial` those it wraps."""
+    if hasattr(function, attribute):
+        return getattr(function, attribute)
+    if isinstance(function, functools.partial):
+        return _asked_for(function.func, attribute, default)
+    return getattr(function.__self__, attribute, default) if inspect.ismethod(function) else default
+
+
 def _method(name: str, function: Any, method: str, argument: str) -> Any:
     """The agent's method of that name, or None. One that cannot take its argument is refused."""
-    found = getattr(function, method, None)
+    found = _asked_for(function, method, None)
     if not callable(found):
         return None
-    try:
-        inspect.signature(found).bind(argument)
-    except TypeError:
-        raise InputError(
-            f"the {method} of agent {name} must take one argument: write "
-            f"`def {method}(self, {argument})`, or give that method another name"
-        ) from None
-    return found
+    signature = inspect.signature(found)
+    is_an_envs_reset = (
+        "seed" in signature.parameters and signature.parameters["seed"].default is None
+    )
+    with contextlib.suppress(TypeError):
+        if signature.bind(argument) and not is_an_envs_reset:
+            return found
+    raise InputError(
+        f"the {method} of agent {name} must take one argument, {argument}: write "
+        f"`def {method}(self, {argument})`, or give that method another name"
+    )
 
 
 def _rows(batch: Any, rows: Numbers) -> Any:

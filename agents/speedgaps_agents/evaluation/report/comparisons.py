@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MOST_PANELS_ACROSS = 4
+_LINES = "The grey lines are random play and the ceiling."
 
 
 @style.styled()
@@ -34,6 +35,7 @@ def comparison_figure(comparison: Comparison) -> "Figure":
         raise InputError("no agent was played, so there is no win rate to plot")
     sections = [section for section in comparison.sections if section.mean_title]
     labels, caption = _described(comparison, methods, envs)
+    caption.insert(0, _LINES)
     panel_height = 0.9 + 0.24 * len(methods)
     figure, panels = _panels(len(envs) + len(sections), panel_height, caption)
 
@@ -43,6 +45,7 @@ def comparison_figure(comparison: Comparison) -> "Figure":
         for rate in next((cell.runs[0].scale for cell in cells if cell), None) or ():
             axes.axvline(rate, **style.REFERENCE_LINE)
         style.in_percent(axes.xaxis, ticks=4)
+        axes.set_xlabel("win rate")
         axes.set_title(style.title_of(comparison.columns[env]), size="medium")
     for axes, section in zip(panels[len(envs) :], sections, strict=True):
         _draw_rows(axes, [comparison.mean(name, section.envs) for name in methods], labels)
@@ -68,7 +71,9 @@ def learning_scores_figure(comparison: Comparison) -> "Figure":
     methods = list(dict.fromkeys(name for name, _ in cells))
     envs = [env for env in comparison.columns if any(env == cell[1] for cell in cells)]
     labels, caption = _described(comparison, methods, envs)
-    figure, panels = _panels(len(envs), 2.6, [curves.BAND, *caption], legend_entries=len(methods))
+    figure, panels = _panels(
+        len(envs), 2.6, [curves.BAND, _LINES, *caption], legend_entries=len(methods)
+    )
 
     lines = {}
     for label, (name, colour) in zip(labels, style.colours(methods).items(), strict=True):
@@ -100,11 +105,14 @@ def ladder_figure(
     if not methods:
         raise InputError(f"no result has a {METRICS[metric].title} on an id of the ladder")
     labels, caption = _described(comparison, methods, envs)
-    figure, [axes] = _panels(1, 3.8, caption, legend_entries=len(methods))
+    figure, [axes] = _panels(1, 3.8, [_LINES, *caption], legend_entries=len(methods))
 
     lines = {}
     for label, (name, colour) in zip(labels, style.colours(methods).items(), strict=True):
-        places = [envs.index(env) for env in scores[name]]
+        shift = 0.03 * (
+            methods.index(name) - (len(methods) - 1) / 2
+        )  # So that no bar hides another.
+        places = [envs.index(env) + shift for env in scores[name]]
         values, lows, highs = np.transpose(
             [(value, *ends) for value, ends in scores[name].values()]
         )
