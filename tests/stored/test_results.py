@@ -2,14 +2,15 @@
 
 import gzip
 import json
+import shutil
 
 import minari
 import numpy as np
 import pytest
 
-from speedgaps_agents import Evaluation, compare
+from speedgaps_agents import Evaluation, compare, evaluate
 from speedgaps_agents.evaluation import report
-from tests.stored.support import V1
+from tests.stored.support import V1, change_on_resuming
 
 STORED = V1.parent
 FILES = [
@@ -19,6 +20,8 @@ FILES = [
     "v2/replies.json",
     "v2/chosen.json",
     "v2/several.json.gz",
+    "v3/learning.json",
+    "v3/run.json",
 ]
 WORKED_OUT_AFRESH = {"gap_closed", "normalized_score", "estimate_ci95", "judged"}
 
@@ -45,7 +48,7 @@ def test_a_result_opens_with_all_that_it_holds_and_can_be_saved_again(name, tmp_
     loaded = Evaluation.load(STORED / name)
     loaded.save(tmp_path / "again.json")
     assert str(Evaluation.load(tmp_path / "again.json")) == str(loaded)
-    assert "made under protocol 1" in str(compare(loaded))
+    assert ("made under protocol 1" in str(compare(loaded))) == (name < "v3")
 
     pairs = zip(documents(tmp_path / "again.json"), documents(STORED / name), strict=True)
     for again, stored in pairs:
@@ -55,9 +58,19 @@ def test_a_result_opens_with_all_that_it_holds_and_can_be_saved_again(name, tmp_
         assert [sweep["runs"] for sweep in again["sweeps"]] == [s["runs"] for s in stored["sweeps"]]
         for agent, old in zip(again["agents"], stored["agents"], strict=True):
             if judged := old.get("judged"):
-                assert agent["judged"]["regrets"] == judged["regret"]
+                assert agent["judged"]["regrets"] == judged.get("regrets", judged["regret"])
                 assert agent["judged"]["costliest"] == judged["costliest"]
                 assert agent["estimate_ci95"] == old["estimate_ci95"]
+
+
+def test_a_run_folder_of_format_3_plays_as_it_did_and_resumes(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(STORED / "v3/run", "run")
+    [stored] = Evaluation.load(STORED / "v3/run.json")
+    [today] = evaluate("run", games=12)
+    assert (today.games == stored.games).all()
+    assert (today.curve, today.training_steps) == (stored.curve, stored.training_steps)
+    assert change_on_resuming("run").any()
 
 
 def test_format_1_gets_wider_intervals_than_it_stated():

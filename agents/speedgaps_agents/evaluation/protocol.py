@@ -41,9 +41,9 @@ class Scale(NamedTuple):
 
 
 _SCALES = {
-    "SpeedGaps3-v0": Scale(0.5289, 0.5913),
-    "SpeedGaps4-v0": Scale(0.6730, 0.7823),
-    "SpeedGaps5-v0": Scale(0.7377, 0.8774),
+    "SpeedGaps3-v0": Scale(0.5289, 0.59134),
+    "SpeedGaps4-v0": Scale(0.6730, 0.78225),
+    "SpeedGaps5-v0": Scale(0.7377, 0.87736),
     "SpeedGaps-v0": Scale(0.7773, 0.9336),
     "SpeedGaps7-v0": Scale(0.6156, 0.9061),
     "BlueMoon-v0": Scale(0.0351, 0.8335),

@@ -102,6 +102,8 @@ def ladder_figure(
         for name in comparison.methods
     }
     methods = [name for name in scores if scores[name]]
+    # The learners come first, and so have the colours of their learning curves.
+    methods.sort(key=lambda name: comparison.runs_of(name, envs)[0].built_in)
     if not methods:
         raise InputError(f"no result has a {METRICS[metric].title} on an id of the ladder")
     labels, caption = _described(comparison, methods, envs)
@@ -109,9 +111,8 @@ def ladder_figure(
 
     lines = {}
     for label, (name, colour) in zip(labels, style.colours(methods).items(), strict=True):
-        shift = 0.03 * (
-            methods.index(name) - (len(methods) - 1) / 2
-        )  # So that no bar hides another.
+        from_the_middle = methods.index(name) - (len(methods) - 1) / 2
+        shift = 0.005 * len(envs) * from_the_middle  # So that no bar hides another.
         places = [envs.index(env) + shift for env in scores[name]]
         values, lows, highs = np.transpose(
             [(value, *ends) for value, ends in scores[name].values()]
