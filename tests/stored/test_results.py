@@ -8,9 +8,9 @@ import minari
 import numpy as np
 import pytest
 
-from speedgaps_agents import Evaluation, compare, evaluate
+from speedgaps_agents import Evaluation, compare, evaluate, train
 from speedgaps_agents.evaluation import report
-from tests.stored.support import V1, change_on_resuming
+from tests.stored.support import ROLLOUT, STEPS, V1
 
 STORED = V1.parent
 FILES = [
@@ -70,7 +70,8 @@ def test_a_run_folder_of_format_3_plays_as_it_did_and_resumes(tmp_path, monkeypa
     [today] = evaluate("run", games=12)
     assert (today.games == stored.games).all()
     assert (today.curve, today.training_steps) == (stored.curve, stored.training_steps)
-    assert change_on_resuming("run").any()
+    train(resume=True, out="run", steps=STEPS + ROLLOUT)
+    assert evaluate("run", games=1)[0].training_steps > stored.training_steps
 
 
 def test_format_1_gets_wider_intervals_than_it_stated():
