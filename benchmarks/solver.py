@@ -1,4 +1,4 @@
-"""The figures of docs/solver.md. Times are processor time, with the kernels already compiled.
+"""The solver's figures in the docs. Times are processor time, with the kernels already compiled.
 
 python benchmarks/solver.py speed | shares
 """

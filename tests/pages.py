@@ -5,7 +5,8 @@ import textwrap
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-JAX_PAGE = ROOT / "docs/jax.md"
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
+JAX_PAGE = ROOT / "docs/ecosystem.md"
 TUTORIAL = ROOT / "docs/tutorial.md"
 BLOCK = re.compile(r"^ *```(?:python|py)\b.*\n((?:.*\n)*?) *```", re.MULTILINE)
 
@@ -18,9 +19,15 @@ def blocks(text):
     ]
 
 
-def run(page):
-    """A page's blocks in order, in one namespace, which is returned."""
-    found, namespace = blocks(page.read_text("utf-8")), {"__name__": "__main__"}
+def run(page, jax=False):
+    """A page's blocks in order, in one namespace, which is returned.
+
+    The blocks from a heading "JAX" on need another venv. `jax` runs those, in place of the others.
+    """
+    text = page.read_text("utf-8")
+    before_jax = blocks(text.partition("\n## JAX\n")[0])
+    found = blocks(text)[len(before_jax) :] if jax else before_jax
+    namespace = {"__name__": "__main__"}
     assert found
     for block in found:
         exec(compile(block, page, "exec"), namespace)

@@ -50,7 +50,9 @@ class Workers:
     """Where tasks run: in `count` processes on this machine, or on the Ray cluster at `ray`.
 
     With the defaults they run in this process. Other processes start with the first task that
-    needs them, serve every later `map`, and end with this object or with this process.
+    needs them, serve every later `map`, and end with this object or with this process, even if
+    that is killed. Ray gives one worker for each CPU of the cluster. What a local worker prints
+    goes to standard error.
     """
 
     count: int = 1
@@ -89,9 +91,15 @@ class Workers:
     ) -> Generator[Result, None, None]:
         """Yield `function(task)` for each task, lazily and in order. All three must pickle.
 
-        An error in a task is raised here, in that task's turn. A task whose worker dies is
-        redone, so it must be safe to run twice; the third death raises `ChildProcessError`.
-        Leaving the iterator early, by an error or Ctrl-C too, stops the tasks that are running.
+        What your script defines travels with the task, but a module that it imports must be
+        installed where the workers run.
+
+        An error in a task is raised here, in that task's turn, with the worker's traceback as its
+        cause. A task whose worker dies is redone, so it must be safe to run twice; the third death
+        raises `ChildProcessError`.
+
+        Leaving the iterator early, by an error or Ctrl-C too, stops the tasks that are running:
+        with SIGTERM on this machine, and `KeyboardInterrupt` on Ray. They have 30 seconds to save.
         """
         with contextlib.closing(self._results(function, tasks, in_order=True)) as results:
             for _, result in results:

@@ -1,11 +1,42 @@
 """The slots of a Gaps board, and the features of the slots and the board.
 
-The slots hold all the legal moves, by rank and then by gap. docs/features.md defines each feature.
+The slots hold all the legal moves, by rank and then by gap. A slot with the shuffle has only zeros.
 
 A move's *prospect* is what it would leave possible before the next shuffle, if nothing were ever
 used up: the delete relaxation of classical planning. A place that opens stays open, and a card lies
 in every place that it has reached. In a round, each card goes to all the open places right of its
-predecessor's. No move excludes another, so a fixed number of rounds takes the place of a search.
+predecessor's. No move excludes another, so `ranks + 2` rounds take the place of a search.
+
+After the colon stands the feature's value, where n is the number that the line describes. "0/1" is
+1 for true and 0 for false, and "±1" is 1 for true and -1 for false.
+
+The features of a slot, of which the first five describe its prospect:
+
+    reach           The pairs of a card and a new place that it comes to: 1 for the best slot, less
+                    1/4 for each pair fewer
+    most_reach      No slot has more: ±1
+    sequence        The cards that could then lie in sequence: 1 for the best slot, less 1/2 for
+                    each card fewer
+    most_sequence   No slot has more: ±1
+    holes           The places that are or become open: 1 for the best slot, less 1/2 for each place
+                    fewer
+    extends         The move lengthens a row's sequence: 0/1
+    opens_live      The gap that it leaves follows a card with a successor, or is in the left
+                    column: 0/1
+    opens_dead      That gap follows a suit's highest card: 0/1
+    rank            The rank that moves: rank / ranks
+    offset          How many columns right of its final one the card lands: n / 4
+
+The features of the board:
+
+    shuffles        The shuffles left: n / 4
+    last_chance     None is left: 0/1
+    placed          The cards in sequence: n / cards to place
+    filled          The card moves at hand: n / 4
+    best_reach      The best slot's reach: n / (4 * cards to place)
+    best_sequence   The best slot's sequence: n / cards to place
+    may_win         That is every card: 0/1
+    row_1 to row_4  The length of each row's sequence: n / places in a row
 """
 
 import numpy as np

@@ -1,7 +1,60 @@
-"""The features of a Klondike table and its slots. docs/features.md defines each.
+"""The features of a Klondike board and its slots.
 
 Users' programs know the features by name. In those names a "lift" is a foundation move, a "dig" is
-a reveal, and "hosts" and "guests" are parents and children.
+a reveal, and "hosts" and "guests" are parents and children. docs/klondike.md has those terms.
+
+- A card *needs a parent* if it is unseen or face down, or lies directly on a face-down card.
+- A card has a *rival* if its twin needs a parent.
+- A move *leads to a reveal* if it turns up a face-down card, at once or by a short and certain way:
+  building seen talon cards on it, moving more of its suit to the foundation, or moving a king into
+  the column that it empties. The best reveal is in the column with the most face-down cards, then
+  meets the fewest rivals on its way, then takes the fewest moves.
+
+After the colon stands the feature's value, where n is the number that the line describes. "0/1" is
+1 for true and 0 for false, and "±1" is 1 for true and -1 for false.
+
+The features of a slot. Those of the draw describe the best move of a seen talon card that drawing
+can reach, if there is one.
+
+    draw            The slot holds the draw: ±1
+    lift            It is a foundation move: ±1
+    from_talon      Its card is in the talon: ±1
+    uncovers        It turns up a card at once: 0/1
+    empties         It empties a column: 0/1
+    digs            It leads to a reveal: ±1
+    best_dig        It leads to a reveal, and no slot leads to a better one: ±1
+    dig_depth       The face-down cards in the column of that reveal: n / 8
+    dig_rivals      The rivals on the way to that reveal: n / 2
+    dig_moves       The further moves on the way to that reveal: n / 4
+    safe            It is a safe foundation move: 0/1
+    lead            For a foundation move, the other foundation moves that would make it safe: n / 8
+    rival           For a move to a column, the card has a rival: 0/1
+    guests          For a foundation move, the card's children that need a parent. For another move,
+                    its children that are unseen or face down: n / 2
+    rank            The rank that moves: n / 16
+
+The features of the board:
+
+    placed          The cards on the foundations: (n - 16) / 16
+    filled          The filled slots: n / 8
+    any_dig         Some slot leads to a reveal: ±1
+    circling        A whole trip round the talon has gone by without progress: 0/1
+    stock_unseen    The stock holds unseen cards: ±1
+    last_pass       No further pass is left: 0/1
+    talon           The cards in the talon: (n - 12) / 12
+    waste           The cards in the waste: n / 32
+    talon_moves     The moves of the seen cards that drawing can reach: n / 4
+    talon_safe      One of those moves is a safe foundation move: 0/1
+    face_down       The face-down cards: (n - 8) / 8
+    covering        The columns that have face-down cards: (n - 3) / 3
+    deepest         The most face-down cards in one column: (n - 3) / 3
+    empty           The empty columns: n / 2
+    no_host         The twos to queens that need a parent and have none left. A parent is left if it
+                    is unseen, face down, in the talon or on top of a column: n / 4
+    one_host        The twos to queens that need a parent and have one left: (n - 4) / 4
+    stuck_runs      The twos to queens that lie directly on a face-down card, with no parent seen in
+                    the talon or on top of a column: n / 4
+    stuck_cards     The cards under those: n / 8
 """
 
 import numpy as np

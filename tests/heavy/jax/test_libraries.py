@@ -79,7 +79,7 @@ def test_an_example_runs_and_plays_no_illegal_action(command, agent, tmp_path):
 
 
 def test_the_pages_python_runs():
-    pages.run(pages.JAX_PAGE)
+    pages.run(pages.JAX_PAGE, jax=True)
 
 
 def test_the_api_page_lists_the_public_names():
