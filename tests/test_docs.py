@@ -27,7 +27,7 @@ def anchors(page):
 
 def broken_links(page):
     broken = []
-    for link in re.findall(r'(?:\]\(|src=")(?!https?:)([^)"]+)', prose(page)):
+    for link in re.findall(r'(?:\]\(<?|src=")(?!https?:)([^)"<>]+)', prose(page)):
         path, _, anchor = link.partition("#")
         target = page.parent / path if path else page
         if not target.exists() or (anchor and anchor not in anchors(target)):
@@ -37,7 +37,7 @@ def broken_links(page):
 
 def test_a_link_to_a_missing_file_or_heading_is_found(tmp_path):
     page = tmp_path / "page.md"
-    page.write_text('# A, b\n[1](#a-b) [2](page.md#c) [3](https://x.org) <img src="no.png">')
+    page.write_text('# A, b\n[1](<#a-b>) [2](page.md#c) [3](https://x.org) <img src="no.png">')
     assert broken_links(page) == ["page.md#c", "no.png"]
 
 
