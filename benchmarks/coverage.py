@@ -197,6 +197,7 @@ def rows() -> Iterator[list[str]]:
         "regret": ("final", True),
         "learning": ("learning", False),
     }
+    counts = 2, 5
     for ids in 1, 5:
         yield [f"On {ids} of the ids, by runs", *map(str, counts)]
         for case, names in cases.items():
