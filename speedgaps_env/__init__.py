@@ -7,7 +7,7 @@ from speedgaps_env.ids import ENV_IDS, FEATURE_IDS, LADDER_IDS
 from speedgaps_env.sampling import ActionSampler
 from speedgaps_env.simulator import Simulator
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "ENV_IDS",
     "FEATURE_IDS",
