@@ -148,7 +148,7 @@ def protocol_notes(departures: Mapping[str, Sequence[str]]) -> list[str]:
         for way in ways:
             names[way].append(name)
     reasons = [
-        way if len(those) == len(departures) else f"{way} ({', '.join(those)})"
+        way if len(those) == len(departures) else f"{way} ({' / '.join(those)})"
         for way, those in names.items()
     ]
     notes = [f"{OUTSIDE} Outside the benchmark's protocol: {'; '.join(reasons)}."]
