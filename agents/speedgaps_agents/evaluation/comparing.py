@@ -159,7 +159,7 @@ def _reference(envs: set[str]) -> Iterator[_Given]:
             runs = []
             for file in files:
                 [run] = Evaluation.load(file)
-                sweep = run.name if len(files) > 1 else None
+                sweep = None if method in BUILT_IN else run.name
                 runs.append(msgspec.structs.replace(run, task=Task(env), sweep=sweep))
             if runs:
                 yield _Given(Evaluation(runs), "reference", is_reference=True)
