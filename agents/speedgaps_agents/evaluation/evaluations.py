@@ -11,7 +11,7 @@ from speedgaps_agents._io.documents import versions
 from speedgaps_agents.evaluation import storage, tables
 from speedgaps_agents.evaluation.intervals import Estimate
 from speedgaps_agents.evaluation.results import AgentResult, lead_of
-from speedgaps_agents.evaluation.sweeps import Sweep, sweeps_of
+from speedgaps_agents.evaluation.sweeps import Sweep, listed_sweeps
 from speedgaps_agents.task import Task
 from speedgaps_env.errors import InputError, UnknownNameError, as_path
 
@@ -89,7 +89,7 @@ class Evaluation:
     @property
     def sweeps(self) -> list[Sweep]:
         """The methods that have several runs. Those runs are among `agents` too."""
-        return [sweep for sweep in sweeps_of(self.agents) if sweep.runs[0].sweep is not None]
+        return listed_sweeps(self.agents)
 
     def difference(
         self, agent: AgentResult | str, other: AgentResult | str | None = None

@@ -14,7 +14,7 @@ from speedgaps_agents._io.documents import checking, parse_document
 from speedgaps_agents.evaluation import records
 from speedgaps_agents.evaluation.protocol import CHOSEN, FIRST_DEAL
 from speedgaps_agents.evaluation.results import AgentResult, lead_of
-from speedgaps_agents.evaluation.sweeps import sweeps_of
+from speedgaps_agents.evaluation.sweeps import listed_sweeps
 from speedgaps_agents.task import Task
 from speedgaps_env._core.files import is_gzip, write_atomically
 from speedgaps_env._core.state import checked_deals
@@ -86,8 +86,7 @@ def _document(contents: Contents) -> Document:
         "sweeps": [
             {"name": sweep.name, "runs": [run.name for run in sweep.runs]}
             | _attributes(sweep, ["mean", "ci95", "normalized_score"])
-            for sweep in sweeps_of(contents.agents)
-            if sweep.runs[0].sweep is not None
+            for sweep in listed_sweeps(contents.agents)
         ],
     }
 

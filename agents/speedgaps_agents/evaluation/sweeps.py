@@ -49,8 +49,8 @@ class Sweep:
     @property
     def normalized_score(self) -> float | None:
         """The mean final score of the runs."""
-        found = self.estimate("final")
-        return found[0] if found else None
+        scores = self.values("final")
+        return None if scores is None else float(np.mean(scores))
 
     def estimate(self, metric: Metric) -> Estimate | None:
         """The runs' mean in a metric, with its interval. None if a run lacks that metric."""
@@ -72,8 +72,13 @@ def sweeps_of(results: Sequence[AgentResult]) -> list[Sweep]:
     return [Sweep(name, distinct_runs(some)) for (name, _), some in runs.items()]
 
 
+def listed_sweeps(results: Sequence[AgentResult]) -> list[Sweep]:
+    """Those of `sweeps_of` that the user listed as the runs of one method."""
+    return sweeps_of([result for result in results if result.sweep is not None])
+
+
 def is_same_run(one: AgentResult, other: AgentResult) -> bool:
-    """Whether two results on one id are known to be of one run: by its log, or by its weights."""
+    """Whether two results on one id are known to be of one run: by its weights, or by its log."""
     if one.run_id is not None and one.run_id == other.run_id:
         return True
     if one.learning and other.learning:

@@ -15,7 +15,7 @@ from tabulate import tabulate
 from speedgaps_agents.evaluation import protocol
 from speedgaps_agents.evaluation.intervals import Estimate, Interval
 from speedgaps_agents.evaluation.results import AgentResult, lead_of
-from speedgaps_agents.evaluation.sweeps import Sweep, sweeps_of
+from speedgaps_agents.evaluation.sweeps import Sweep, listed_sweeps
 
 OUTSIDE = "†"
 """The mark of a result that does not meet the protocol."""
@@ -192,7 +192,7 @@ def heading_of(result: AgentResult) -> str:
 
 def of_evaluation(agents: Sequence[AgentResult], partial: bool) -> Table:
     rows = [_row(agent, agents[0]) for agent in agents]
-    notes = [_sweep_note(sweep) for sweep in sweeps_of(agents) if sweep.runs[0].sweep is not None]
+    notes = [_sweep_note(sweep) for sweep in listed_sweeps(agents)]
     notes += [f"{agent.name}: {note}." for agent in agents for note in _agent_notes(agent)]
     notes += _hindsight_notes(agents[0])
     notes += caption_of(agents, partial)
