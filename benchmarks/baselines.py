@@ -113,11 +113,12 @@ def maskable_ppo(run: Run) -> Any:
 
 
 def features_ppo(run: Run) -> Any:
-    """The recipe for RL Baselines3 Zoo. Without the progress reward, one-pass Klondike fails."""
+    """The recipe for RL Baselines3 Zoo."""
     recipe: dict[str, Any] = dict(zoo.hyperparams[run.env_id])
     del recipe["policy"], recipe["n_timesteps"]
+    recipe |= recipe.pop("env_kwargs")
     recipe["learning_rate"] = float(recipe["learning_rate"].removeprefix("lin_"))
-    return stable_baselines(run, PPO, reward="progress", **recipe)
+    return stable_baselines(run, PPO, **recipe)
 
 
 def one_fact(run: Run) -> Any:

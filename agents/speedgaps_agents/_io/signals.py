@@ -48,7 +48,7 @@ def stop_on_sigterm() -> Iterator[None]:
 
     is_fatal = signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
     try:
-        with handled(unwind, [signal.SIGTERM] * is_fatal):
+        with handled(unwind, [signal.SIGTERM] if is_fatal else []):
             yield
     except _Terminated:
         if is_fatal:
