@@ -1,5 +1,6 @@
 """Write docs/results.md and its figures from the saved results. `make results` measures them."""
 
+import sys
 import textwrap
 from itertools import combinations
 from pathlib import Path
@@ -14,6 +15,7 @@ from speedgaps_agents.evaluation.comparison import METRICS
 from speedgaps_agents.evaluation.sweeps import Sweep
 from speedgaps_agents.loading import BUILT_IN
 from speedgaps_env import ENV_IDS, FEATURE_IDS, LADDER_IDS
+from speedgaps_env.errors import InputError
 
 BENCHMARKS = Path(__file__).parent
 DOCS = BENCHMARKS.parent / "docs"
@@ -23,7 +25,8 @@ INTRODUCTION = """\
 # Results
 
 These are the results that `speedgaps compare --reference` sets beside yours, under
-[the protocol](benchmark.md). `make results` measures them and writes this page.
+[the protocol](benchmark.md). `make results` writes this page from their saved files, and
+[you can add a method](../CONTRIBUTING.md#submitting-a-method).
 [Evaluation](evaluation.md#agents) explains the built-in agents.
 
 The learners are in [baselines.py](../benchmarks/baselines.py). Each has one row of hyperparameters
@@ -35,20 +38,10 @@ for all its ids, chosen briefly on the validation suite. It is scored on its lik
 | PPO, MLP | [cleanrl_ppo.py](../examples/cleanrl_ppo.py) with its defaults |
 | PPO, ReferenceNetwork | The same with [that network](training.md#the-reference-network) |
 | PQN | [pqn.py](../examples/pqn.py), which learns action values |
-| PPO, features | [Our recipe](ecosystem.md#rl-baselines3-zoo) for SB3, with the progress reward |
+| PPO, features | Stable-Baselines3's PPO, by [our recipe](ecosystem.md#rl-baselines3-zoo) |
 | One fact | A rule that learns nothing: it takes the first slot that is best by a single feature |
 | train.py | `python train.py`, with its defaults |
 """
-
-
-def part(whole: Comparison, envs: tuple[str, ...], methods: list[str]) -> Comparison:
-    """Those of `methods` that have results on `envs`."""
-    cells = {
-        name: {env: whole.methods[name][env] for env in envs if env in whole.methods[name]}
-        for name in methods
-    }
-    played = {name: by_id for name, by_id in cells.items() if by_id}
-    return Comparison(played, {env: Task(env) for env in envs})
 
 
 def markdown(rows: list[dict[str, str]]) -> str:
@@ -91,7 +84,7 @@ def differences(comparison: Comparison, methods: list[str]) -> str:
         {"Lead of": tables.escape_markdown(ahead), "Over": tables.escape_markdown(behind)}
         | {
             f"In {METRICS[metric].title}": tables.with_interval(
-                comparison.difference(ahead, behind, metric), "+z.3f"
+                comparison.difference(ahead, behind, metric), "+.3f"
             )
             for metric in ("final", "learning")
         }
@@ -110,9 +103,9 @@ def learners_of(comparison: Comparison) -> list[str]:
 
 
 def ladder_section(whole: Comparison) -> list[str]:
-    ladder = part(whole, LADDER_IDS, list(whole.methods))
+    ladder = whole.only(envs=LADDER_IDS)
     learners = learners_of(ladder)
-    drawn = part(whole, LADDER_IDS, [*learners, "greedy"])
+    drawn = ladder.only(*learners, "greedy")
     return [
         "## The ladder\n",
         figure("ladder.png", report.ladder_figure(drawn), "Final scores by the size of the game"),
@@ -140,7 +133,7 @@ def lambda_section() -> list[str]:
             row[title.capitalize()] = tables.with_interval(found.overall(name, metric))
         lead = found.difference(name, "0.5")
         row["Final score less that of 0.5"] = (
-            "" if name == "0.5" else tables.with_interval(lead, "+z.3f")
+            "" if name == "0.5" else tables.with_interval(lead, "+.3f")
         )
         rows.append(row)
     return [
@@ -152,7 +145,7 @@ def lambda_section() -> list[str]:
 
 def margins_section(whole: Comparison) -> list[str]:
     """The two parts of the margin of a difference, from the learners' own runs."""
-    ladder = part(whole, LADDER_IDS, list(whole.methods))
+    ladder = whole.only(envs=LADDER_IDS)
     learners = learners_of(ladder)
     rows = [{"Final score": "Spread from seed to seed"}, {"Final score": "Margin of 10,000 games"}]
     for env in LADDER_IDS:
@@ -174,7 +167,7 @@ def margins_section(whole: Comparison) -> list[str]:
 
 def features_section(whole: Comparison) -> list[str]:
     methods = [name for name in whole.methods if name not in BUILT_IN]
-    features = part(whole, FEATURE_IDS, methods)
+    features = whole.only(*methods, envs=FEATURE_IDS)
     return [
         "## The features ids\n",
         scores_table(features, "final"),
@@ -185,10 +178,12 @@ def features_section(whole: Comparison) -> list[str]:
 
 
 def games_section(whole: Comparison) -> list[str]:
-    methods = [name for name in whole.methods if whole.runs_of(name, ENV_IDS)]
-    games = part(
-        whole, ENV_IDS, [n for n in methods if whole.runs_of(n, ENV_IDS)[0].track == "open"]
-    )
+    def belongs(name: str) -> bool:
+        """The raw track's runs on the ladder have their own section."""
+        runs = whole.runs_of(name, ENV_IDS)
+        return any(run.track == "open" or run.task.env not in LADDER_IDS for run in runs)
+
+    games = whole.only(*filter(belongs, whole.methods), envs=ENV_IDS)
     rows = [
         _win_rate_row(env, by_id[env])
         for env in ENV_IDS
@@ -198,6 +193,7 @@ def games_section(whole: Comparison) -> list[str]:
     return [
         "## The seven games\n",
         scores_table(games, "final"),
+        notes(games),
         "Times are processor time on one core of a shared AMD EPYC, and good to a third or so. A\n"
         "network's steps count every stage of its training, stages on other ids included. Its\n"
         "commands are in the JSON file beside its weights, in\n"
@@ -229,21 +225,29 @@ def submissions_section(folders: list[Path]) -> list[str]:
     ]
 
 
-def page(submissions: Path = SUBMISSIONS) -> str:
-    folders = sorted(readme.parent for readme in submissions.glob("*/README.md"))
-    submitted = {folder.name: sorted(folder.glob("*.json*")) for folder in folders}
-    # Without results of the user's, the reference comes on all ids.
+def with_submissions(folders: list[Path]) -> Comparison:
+    """The shipped results on all ids, and a method for each folder."""
     whole = compare(reference=True)
-    if submitted:
-        theirs = compare(submitted, reference=True).methods  # This checks that they can join.
-        for name in submitted:
-            if name in whole.methods:
-                raise SystemExit(f"the submission {name} has the name of a shipped method")
-            whole.methods[name] = theirs[name]
+    for folder in folders:
+        if not (folder / "README.md").is_file():
+            raise InputError(f"the submission {folder.name} has no README.md with its command")
+        if folder.name in whole.methods:
+            raise InputError(f"the submission {folder.name} has the name of a shipped method")
+        joined = compare({folder.name: folder}, reference=True)  # It refuses what cannot join.
+        whole.methods[folder.name] = joined[folder.name]
+    return whole
+
+
+def page(submissions: Path = SUBMISSIONS) -> str:
+    folders = sorted(submissions.glob("*/"))
+    whole = with_submissions(folders)
     sections = ladder_section(whole) + lambda_section() + margins_section(whole)
     sections += features_section(whole) + games_section(whole) + submissions_section(folders)
     return "\n".join([INTRODUCTION, *sections])
 
 
 if __name__ == "__main__":
-    (DOCS / "results.md").write_text(page(), "utf-8")
+    try:
+        (DOCS / "results.md").write_text(page(), "utf-8")
+    except InputError as error:
+        sys.exit(f"error: {error}")
