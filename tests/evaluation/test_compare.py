@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from speedgaps_agents import Evaluation, Task, cli, compare, evaluate, make_agent
-from speedgaps_agents.evaluation import report
+from speedgaps_agents.evaluation import report, tables
 from speedgaps_agents.evaluation.report import comparison_figure, learning_curves_figure
 from speedgaps_agents.loading import BUILT_IN
 from speedgaps_env import ENV_IDS, FEATURE_IDS, LADDER_IDS, InputError
@@ -182,6 +182,49 @@ def test_the_figures_have_a_panel_for_each_id_with_bands_and_a_point_for_each_ru
     [axes] = report.ladder_figure(learners).axes
     scores = [learners.mean("dice", [env])[0] for env in learners.columns]
     assert axes.lines[0].get_ydata().tolist() == scores
+
+
+def test_the_lines_and_not_the_bands_set_the_range_of_a_figure(learners):
+    two_runs = compare({"dice": [cell.runs[:2] for cell in learners["dice"].values()]})
+    for figure in report.learning_scores_figure(two_runs), report.ladder_figure(two_runs):
+        scores = np.concatenate([line.get_ydata() for axes in figure.axes for line in axes.lines])
+        assert figure.axes[0].get_ylim() == pytest.approx((scores.min() - 0.1, 1.05))
+
+
+def test_beside_learners_the_ladder_has_only_greedy_of_the_built_in_agents():
+    def drawn(comparison):
+        [legend] = report.ladder_figure(comparison).legends
+        return [text.get_text().split(":")[0] for text in legend.get_texts()]
+
+    shipped = compare(run(0, LADDER_IDS[0]), reference=True)
+    assert drawn(shipped.only("oracle", "greedy", "mine")) == ["mine", "greedy"]
+    assert drawn(shipped.only("oracle", "greedy")) == ["oracle", "greedy"]
+
+
+def test_only_keeps_some_methods_and_ids_with_their_figures(files, capsys):
+    whole = compare({"mine": files})
+    part = whole.only("mine", envs=IDS[1:])
+    assert counts(part) == {"mine": [3]}
+    assert part.overall("mine") == whole.mean("mine", IDS[1:])
+    with pytest.raises(InputError, match="no method 'mien'"):
+        whole.only("mien")
+    with pytest.raises(InputError, match="must be one of 'SpeedGaps-v0', 'Gaps-v0'"):
+        whole.only(envs="BlueMoon-v0")
+    cli.main(["compare", "mine=0.json", "--reference", "--only", "mine", "search"])
+    printed = capsys.readouterr().out
+    assert "mine minus" in printed
+    assert "greedy" not in printed
+
+
+def test_an_end_of_an_interval_that_rounds_to_zero_keeps_its_sign():
+    assert tables.with_interval((0.014, (-0.0003, 0.028)), "+.3f") == "+0.014 (-0.000 to +0.028)"
+    assert tables.percent(0.014, (-0.0003, 0.028), "+") == "+1.4% (-0.0 to +2.8)"
+
+
+def test_learning_scores_over_different_steps_get_a_note(learners, tmp_path):
+    assert "own steps" not in str(learners)
+    logs = {str(steps): record(tmp_path / str(steps), steps=steps) for steps in (2000, 4000)}
+    assert "own steps" in str(compare({name: evaluate(log=log) for name, log in logs.items()}))
 
 
 def test_protocol_1_joins_on_the_new_scale_and_is_marked():

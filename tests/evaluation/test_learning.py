@@ -122,6 +122,7 @@ def test_a_log_alone_gives_the_learning_figures_and_is_saved_compared_and_drawn(
         ({}, {"agents": [dice(0), dice(1)]}, "each run needs its own log"),
         ({}, {"track": "Raw"}, "track must be one of"),
         ({}, {"log": 3}, "log must be a path"),
+        ({}, {"log": {"mine": "a"}}, "or a list with one for each run"),
     ],
 )
 def test_a_log_that_contradicts_the_evaluation_is_refused(recorded, options, cause):

@@ -40,7 +40,9 @@ def test_an_agent_that_fails_on_the_last_id_fails_before_any_work():
         assert masks.shape[1] == 81
         return masks.argmax(axis=1)
 
-    with pytest.raises(InputError, match="agent only_gaps raised"):
+    with pytest.raises(
+        InputError, match=r"agent only_gaps raised .* onehot observation of Klondike"
+    ):
         evaluate(only_gaps, ["SpeedGaps-v0", "Klondike-v0"], games=50)
     assert set(batches) == {1}
     assert not Path("runs").exists()

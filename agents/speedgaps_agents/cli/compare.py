@@ -30,6 +30,8 @@ class Arguments:
     NAME, and FILE may be a folder, or a pattern such as results/ppo-*.json."""
     reference: FlagCreatePairsOff[bool] = False
     """Add the shipped results of the built-in agents and of the baseline learners."""
+    only: tuple[str, ...] = ()
+    """Keep these methods alone, as in --only mine PQN greedy."""
     against: str | None = None
     """The method whose lead over each other one is shown; by default your first."""
     cells: Literal["win-rate", "score"] | None = None
@@ -64,6 +66,7 @@ def run(arguments: Arguments) -> None:
 
     results = [{name: path} if name else path for name, path in files]
     comparison = compare(*results, reference=arguments.reference, against=arguments.against)
+    comparison = comparison.only(*arguments.only)
     in_scores = None if arguments.cells is None else arguments.cells == "score"
     text = comparison.text(in_scores)
 

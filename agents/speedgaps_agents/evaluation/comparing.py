@@ -15,7 +15,14 @@ from speedgaps_agents.evaluation.comparison import Comparison
 from speedgaps_agents.evaluation.evaluations import Evaluation, Evaluations
 from speedgaps_agents.evaluation.protocol import CHOSEN
 from speedgaps_agents.evaluation.results import AgentResult
-from speedgaps_agents.evaluation.sweeps import Sweep, distinct_runs, fullest, is_same_run, sweeps_of
+from speedgaps_agents.evaluation.sweeps import (
+    Sweep,
+    are_alike,
+    distinct_runs,
+    fullest,
+    is_same_run,
+    sweeps_of,
+)
 from speedgaps_agents.evaluation.tables import manners_of, steps_of
 from speedgaps_agents.loading import BUILT_IN
 from speedgaps_agents.task import Task
@@ -24,7 +31,6 @@ from speedgaps_env.errors import InputError, as_path, brief, true_or_false
 
 REFERENCE = Path(__file__).with_name("reference")
 """A folder for each shipped method, with a file `ID-SEED.json.gz` for each of its runs."""
-_STEPS_MAY_DIFFER_BY = 1.25
 
 
 class _Given(NamedTuple):
@@ -284,7 +290,7 @@ def _require_one_method(name: str, env: str, runs: list[AgentResult]) -> None:
         difference = f"their tracks are {' and '.join(tracks)}"
     elif len(manners) > 1:
         difference = f"they play in different ways ({'; '.join(manners)})"
-    elif steps and max(steps) > _STEPS_MAY_DIFFER_BY * min(steps):
+    elif not are_alike(steps):
         difference = f"they trained for {steps_of(runs)} steps"
     else:
         return

@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 from speedgaps_agents.evaluation import protocol, tables
 from speedgaps_agents.evaluation.intervals import Estimate
 from speedgaps_agents.evaluation.results import AgentResult
-from speedgaps_agents.evaluation.sweeps import Metric, Sweep, weighted_sum
+from speedgaps_agents.evaluation.sweeps import Metric, Sweep, are_alike, weighted_sum
 from speedgaps_agents.evaluation.tables import Table
+from speedgaps_agents.loading.lineup import as_list
 from speedgaps_agents.task import Task
 from speedgaps_env.errors import InputError, UnknownNameError, one_of, true_or_false
 
@@ -24,9 +25,9 @@ class _Shown(NamedTuple):
 
 
 METRICS = {
-    "final": _Shown("final score", "z.3f"),
-    "learning": _Shown("learning score", "z.3f"),
-    "chance": _Shown("chance of winning", "z.2%"),
+    "final": _Shown("final score", ".3f"),
+    "learning": _Shown("learning score", ".3f"),
+    "chance": _Shown("chance of winning", ".2%"),
 }
 
 
@@ -114,6 +115,26 @@ class Comparison:
             return None
         return weighted_sum([(1 / len(envs), cells[env]) for env in envs], metric)
 
+    def only(self, *methods: str, envs: Sequence[str] | None = None) -> "Comparison":
+        """A comparison of these methods alone, for a smaller table or figure.
+
+        Args:
+            methods: Their names, in the order wanted. By default all stay.
+            envs: The ids to keep. By default all stay.
+        """
+        envs = list(self.columns) if envs is None else as_list(envs)
+        for env in envs:
+            one_of("an id of the comparison", env, self.columns)
+        cells = {
+            name: {env: cell for env, cell in self._cells(name).items() if env in envs}
+            for name in methods or self.methods
+        }
+        kept = {name: by_id for name, by_id in cells.items() if by_id}
+        played = {env for by_id in kept.values() for env in by_id}
+        columns = {env: task for env, task in self.columns.items() if env in played}
+        against = self.against if self.against in kept else None
+        return Comparison(kept, columns, against, self.stopped)
+
     def scores(self) -> dict[str, NDArray[np.float64]]:
         """For rliable: the `(runs, ids)` final scores of each method that has an overall score.
 
@@ -174,8 +195,14 @@ class Comparison:
     def notes(self, methods: Sequence[str], envs: Sequence[str]) -> list[str]:
         """What stands under every table and plot of these methods on these ids."""
         notes = [*self._games_notes(methods, envs), "Intervals are at 95%."]
+        if self._learned_for_different_steps(methods, envs):
+            notes.append("A learning score is the mean over a run's own steps, which differ here.")
         notes += tables.protocol_notes({name: self.departures_of(name, envs) for name in methods})
         return notes + [f"{origin} is {tables.PARTIAL}" for origin in self.stopped]
+
+    def _learned_for_different_steps(self, methods: Sequence[str], envs: Sequence[str]) -> bool:
+        runs = [run for method in methods for run in self.runs_of(method, envs)]
+        return not are_alike([run.learning.steps for run in runs if run.learning])
 
     def _games_notes(self, methods: Sequence[str], envs: Sequence[str]) -> list[str]:
         played: dict[tuple[int, str], dict[str, None]] = defaultdict(dict)
@@ -295,13 +322,8 @@ class Comparison:
                 for other in methods
                 if other != self.against
             }
-            found.append(
-                self._table(
-                    f"{title.capitalize()} of {self.against}, minus that of each method",
-                    section,
-                    rows,
-                )
-            )
+            heading = f"{self.against} minus"
+            found.append(self._table(f"Difference in {title}", section, rows, heading))
         return found
 
     def _figures(
@@ -314,14 +336,20 @@ class Comparison:
         found = {heading: figure(envs) for heading, envs in spans.items()}
         return {key: tables.with_interval(one, spec) if one else "" for key, one in found.items()}
 
-    def _table(self, title: str, section: Section, figures: dict[str, dict[str, str]]) -> Table:
+    def _table(
+        self,
+        title: str,
+        section: Section,
+        figures: dict[str, dict[str, str]],
+        first_heading: str = "method",
+    ) -> Table:
         """A row for each method that has any figure, with what tells its runs from others."""
         rows = []
         for method, cells in figures.items():
             if any(cells.values()):
                 runs = self.runs_of(method, section.envs)
                 described = {
-                    "method": method,
+                    first_heading: method,
                     "track": tables.track_of(runs, self.departures_of(method, section.envs)),
                     "steps": tables.steps_of(runs),
                     "plays": ", ".join(tables.manners_of(*runs)),

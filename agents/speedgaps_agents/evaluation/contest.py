@@ -28,6 +28,7 @@ from speedgaps_agents.solver.solver import BUDGET
 from speedgaps_agents.task import Task
 from speedgaps_agents.workers import Workers
 from speedgaps_env._core.state import FIRST_TRAINING_DEAL
+from speedgaps_env.errors import InputError
 
 
 @dataclass
@@ -63,7 +64,11 @@ class Contest:
         # A user's agent must also pickle, to reach the workers.
         workers = Workers() if entrant.player.built_in else self.workers
         trial = partial(play, entrant.player, self.task, seed=self.seed)
-        list(workers.map(trial, [np.array([FIRST_TRAINING_DEAL])]))
+        try:
+            list(workers.map(trial, [np.array([FIRST_TRAINING_DEAL])]))
+        except InputError as error:  # The likeliest cause is that it was made for other inputs.
+            given = f"It was given the {entrant.player.observation} observation of {self.task}"
+            raise InputError(f"{error}. {given}") from error.__cause__
 
     def result_of(self, entrant: Entrant, transcripts: Transcripts | None) -> AgentResult:
         """Play and judge all deals, and judge the log of the entrant's training."""

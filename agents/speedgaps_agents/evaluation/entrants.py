@@ -1,7 +1,7 @@
 """Who takes part in an evaluation: each player, with the log of its training and its track."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from speedgaps_agents.agent import Player
@@ -74,6 +74,8 @@ def read_logs(folders: Any, tasks: Sequence[Task]) -> Logs:
     """Read one folder, a list of them or none. `{env}` in a path stands for each of `tasks`."""
     if folders is None:
         return {}
+    if isinstance(folders, Mapping):
+        raise InputError("log takes a folder, or a list with one for each run in the agents' order")
     logs: Logs = {}
     for given in lineup.as_list(folders):
         as_path("log", given)

@@ -132,7 +132,7 @@ class AgentResult(Record, frozen=True, kw_only=True):
             "no trained agent was played": self.num_games == 0,
             f"fewer than {protocol.FEWEST_GAMES:,} games": too_few,
             f"more than {protocol.STEPS:,} steps": too_long and self.track != "open",
-            "this id needs a log, and the raw or features track": is_off_track,
+            "this id is for the raw or the features track, which must be stated": is_off_track,
             "a built-in agent that knows the game": self.track != "open" and knows_the_game,
             "trained on test deals": self.learning is not None and self.learning.saw_test_deals,
         }

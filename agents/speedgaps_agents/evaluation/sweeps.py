@@ -14,6 +14,7 @@ from speedgaps_agents.evaluation.results import AgentResult, chance_of
 
 Metric = Literal["final", "learning", "chance"]
 """The final score, the learning score, or the chance of winning."""
+_STEPS_MAY_DIFFER_BY = 1.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +76,11 @@ def sweeps_of(results: Sequence[AgentResult]) -> list[Sweep]:
 def listed_sweeps(results: Sequence[AgentResult]) -> list[Sweep]:
     """Those of `sweeps_of` that the user listed as the runs of one method."""
     return sweeps_of([result for result in results if result.sweep is not None])
+
+
+def are_alike(steps: Sequence[int]) -> bool:
+    """Whether runs of these lengths had one budget. Each finishes its last rollout."""
+    return not steps or max(steps) <= _STEPS_MAY_DIFFER_BY * min(steps)
 
 
 def is_same_run(one: AgentResult, other: AgentResult) -> bool:

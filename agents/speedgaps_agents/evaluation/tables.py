@@ -97,12 +97,15 @@ def without_empty_columns(rows: list[dict[str, str]]) -> list[dict[str, str]]:
 
 
 def percent(rate: float, interval: Interval, sign: str = "") -> str:
-    low, high = (f"{100 * end:{sign}z.1f}" for end in interval)
+    low, high = (f"{100 * end:{sign}.1f}" for end in interval)
     return f"{rate:{sign}z.1%} ({low} to {high})"
 
 
-def with_interval(estimate: Estimate, spec: str = "z.3f") -> str:
-    """A value with its interval, or alone if nothing bounds it."""
+def with_interval(estimate: Estimate, spec: str = ".3f") -> str:
+    """A value with its interval, or alone if nothing bounds it.
+
+    An end that rounds to 0 keeps its sign, which tells whether the interval holds 0.
+    """
     value, (low, high) = estimate
     if math.isinf(high):
         return f"{value:{spec}}"
@@ -203,7 +206,7 @@ def caption_of(agents: Sequence[AgentResult], partial: bool) -> list[str]:
     """What stands under every table and plot of an evaluation."""
     notes = protocol_notes({agent.name: agent.departures for agent in agents})
     if any(agent.track != "open" for agent in agents):
-        notes.append(f"Each row is one run, and a method needs {protocol.RUNS}.")
+        notes.append(f"A method needs {protocol.RUNS} such runs on each id.")
     return [*notes, PARTIAL] if partial else notes
 
 

@@ -11,7 +11,7 @@ from speedgaps_agents.evaluation.comparison import METRICS, Comparison
 from speedgaps_agents.evaluation.intervals import Estimate
 from speedgaps_agents.evaluation.report import curves, style
 from speedgaps_env import LADDER_IDS
-from speedgaps_env.errors import InputError, brief, one_of
+from speedgaps_env.errors import InputError, one_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -71,9 +71,7 @@ def learning_scores_figure(comparison: Comparison) -> "Figure":
     methods = list(dict.fromkeys(name for name, _ in cells))
     envs = [env for env in comparison.columns if any(env == cell[1] for cell in cells)]
     labels, caption = _described(comparison, methods, envs)
-    figure, panels = _panels(
-        len(envs), 2.6, [curves.BAND, _LINES, *caption], legend_entries=len(methods)
-    )
+    figure, panels = _panels(len(envs), 2.6, [curves.BAND, _LINES, *caption], legend=labels)
 
     lines = {}
     for label, (name, colour) in zip(labels, style.colours(methods).items(), strict=True):
@@ -93,7 +91,11 @@ def learning_scores_figure(comparison: Comparison) -> "Figure":
 def ladder_figure(
     comparison: Comparison, metric: Literal["final", "learning"] = "final"
 ) -> "Figure":
-    """Each method's score against the size of the game, on the ids of the ladder."""
+    """Each method's score against the size of the game, on the ids of the ladder.
+
+    Beside other methods, `greedy` is the only built-in agent that is drawn. The rest would hide the
+    lines of random play and of the ceiling.
+    """
     _require_comparison(comparison)
     one_of("metric", metric, ("final", "learning"))
     envs = [env for env in LADDER_IDS if env in comparison.columns]
@@ -101,13 +103,15 @@ def ladder_figure(
         name: {env: found for env in envs if (found := comparison.mean(name, [env], metric))}
         for name in comparison.methods
     }
-    methods = [name for name in scores if scores[name]]
+    scored = [name for name in scores if scores[name]]
+    built_in = [name for name in scored if comparison.runs_of(name, envs)[0].built_in]
     # The learners come first, and so have the colours of their learning curves.
-    methods.sort(key=lambda name: comparison.runs_of(name, envs)[0].built_in)
+    methods = [name for name in scored if name not in built_in]
+    methods += [name for name in built_in if name == "greedy" or not methods]
     if not methods:
         raise InputError(f"no result has a {METRICS[metric].title} on an id of the ladder")
     labels, caption = _described(comparison, methods, envs)
-    figure, [axes] = _panels(1, 3.8, [_LINES, *caption], legend_entries=len(methods))
+    figure, [axes] = _panels(1, 3.8, [_LINES, *caption], legend=labels)
 
     lines = {}
     for label, (name, colour) in zip(labels, style.colours(methods).items(), strict=True):
@@ -117,7 +121,7 @@ def ladder_figure(
         values, lows, highs = np.transpose(
             [(value, *ends) for value, ends in scores[name].values()]
         )
-        dashes = "--" if comparison.runs_of(name, envs)[0].built_in else "-"
+        dashes = "--" if name in built_in else "-"
         [lines[label]] = axes.plot(places, values, dashes, color=colour, lw=1.8, marker="o", ms=5)
         axes.vlines(places, lows, highs, color=colour, lw=4, alpha=0.35)
     tasks = [comparison.columns[env] for env in envs]
@@ -131,7 +135,7 @@ def ladder_figure(
 
 def _require_comparison(given: Any) -> None:
     if not isinstance(given, Comparison):
-        raise InputError(f"this plot takes what compare() returns, not {brief(given)}")
+        raise InputError(f"this takes what compare() returns, and was given {type(given).__name__}")
 
 
 def _described(
@@ -150,12 +154,12 @@ def _described(
 
 
 def _panels(
-    count: int, height: float, caption: Sequence[str], legend_entries: int = 0
+    count: int, height: float, caption: Sequence[str], legend: Sequence[str] = ()
 ) -> tuple["Figure", list[Any]]:
     """A figure with a grid of panels that share their vertical axis."""
     rows = math.ceil(count / _MOST_PANELS_ACROSS)
     columns = math.ceil(count / rows)
-    legend_height = 0.22 * math.ceil(legend_entries / 2)
+    legend_height = 0.22 * math.ceil(len(legend) / style.legend_columns(legend)) if legend else 0
     figure = style.new_figure(rows * height + legend_height, caption)
     panels = list(figure.subplots(rows, columns, sharey=True, squeeze=False).flat)
     for unused in panels[count:]:

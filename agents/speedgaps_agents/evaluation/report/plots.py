@@ -11,7 +11,7 @@ from speedgaps_agents.evaluation import protocol, tables
 from speedgaps_agents.evaluation.evaluations import Evaluation
 from speedgaps_agents.evaluation.report import curves, style
 from speedgaps_agents.evaluation.sweeps import Sweep, sweeps_of
-from speedgaps_env.errors import InputError, brief, require
+from speedgaps_env.errors import InputError, require
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -39,7 +39,8 @@ class Plot(NamedTuple):
 def plots_of(evaluation: Evaluation) -> dict[str, Plot]:
     """Those of `"win_rates"`, `"learning"`, `"curves"` and `"regret"` that there is data for."""
     if not isinstance(evaluation, Evaluation):
-        raise InputError(f"this takes the Evaluation of one id, not {brief(evaluation)}")
+        given = type(evaluation).__name__
+        raise InputError(f"this takes what evaluate() returns for one id, and was given {given}")
     sweeps = sweeps_of(evaluation.agents)
     labels, shared = style.with_details(
         [style.label(sweep.name, len(sweep.runs)) for sweep in sweeps],

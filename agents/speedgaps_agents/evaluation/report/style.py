@@ -10,6 +10,8 @@ from itertools import cycle
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from speedgaps_agents.evaluation.intervals import Interval
 from speedgaps_agents.evaluation.tables import printable
 from speedgaps_agents.task import Task
@@ -142,14 +144,23 @@ def count_steps(axes: "Axes", label: str) -> None:
 
 
 def mark_floor_and_ceiling(axes: "Axes") -> None:
+    """Finish the axes of scores. The lines set their range, since a few runs give a huge band."""
     for score in 0, 1:
         axes.axhline(score, **REFERENCE_LINE)
+    panels = axes.get_shared_y_axes().get_siblings(axes)
+    scores = np.concatenate([line.get_ydata() for panel in panels for line in panel.get_lines()])
+    axes.set_ylim(scores.min() - 0.1, scores.max() + 0.05)
     axes.grid(axis="y")
+
+
+def legend_columns(labels: Iterable[str]) -> int:
+    """How many of these labels fit side by side."""
+    return max(1, min(4, 105 // (max(map(len, labels)) + 8)))
 
 
 def legend_above(owner: Any, artists: Mapping[str, Any], columns: int | None = None) -> None:
     """Put a legend over a figure or over one of its axes."""
-    columns = columns or max(1, min(4, 105 // (max(map(len, artists)) + 8)))
+    columns = columns or legend_columns(artists)
     if isinstance(owner, _figures.Figure):
         place: dict[str, Any] = {"loc": "outside upper left"}
     else:
