@@ -10,6 +10,7 @@ from speedgaps_env._core import inputs, rng, snapshot
 from speedgaps_env._core.base_env import RENDER_MODES, BaseEnv
 from speedgaps_env._core.batch import ANY_DEAL
 from speedgaps_env._core.boards import SEEDS
+from speedgaps_env._core.inputs import Info
 from speedgaps_env._core.state import FIRST_TRAINING_DEAL, PLAYING, TRAINING_DEALS, WON
 from speedgaps_env._jit import Record, specialise
 from speedgaps_env.errors import InputError, as_scalar, brief, whole_number
@@ -17,7 +18,6 @@ from speedgaps_env.errors import InputError, as_scalar, brief, whole_number
 __all__ = ["SolitaireEnv"]
 
 Observation = NDArray[Any]
-Info = dict[str, Any]
 
 ASSIGNED = -1
 """Gymnasium's `np_random_seed` when no one seed gives the deals."""

@@ -14,27 +14,30 @@ from numpy.typing import NDArray
 from speedgaps_env._core.engine import AUTORESET, SETTINGS, Engine
 from speedgaps_env._core.features import FeaturesEngine
 from speedgaps_env._core.state import PLAYING
-from speedgaps_env._jit import Record, Records, kernel, named_for, signed, stack_array
+from speedgaps_env._jit import (
+    Flags,
+    Numbers,
+    Record,
+    Records,
+    kernel,
+    named_for,
+    record_dtype,
+    signed,
+    stack_array,
+)
 from speedgaps_env.errors import InputError
 from speedgaps_env.game import Game
 
-OUTCOME = np.dtype(
-    (
-        np.record,
-        [
-            ("deal", "i8"),
-            ("steps", "i4"),  # The actions that the agent gave.
-            ("result", "u1"),  # PLAYING if the rules had not ended the game when play stopped.
-            ("placed", "u1"),
-            ("cut_off", "?"),  # It is PLAYING and counts as lost: truncated, or given up.
-        ],
-    )
+OUTCOME = record_dtype(
+    ("deal", "i8"),
+    ("steps", "i4"),  # The actions that the agent gave.
+    ("result", "u1"),  # PLAYING if the rules had not ended the game when play stopped.
+    ("placed", "u1"),
+    ("cut_off", "?"),  # It is PLAYING and counts as lost: truncated, or given up.
 )
 _ACTIONS_IN_A_PART = 2**15
 
 Actions = NDArray[np.int16]
-Flags = NDArray[np.bool_]
-Numbers = NDArray[np.int64]
 
 
 class Replay(NamedTuple):

@@ -15,7 +15,7 @@ from speedgaps_env._core import log_folder
 from speedgaps_env._core.base_env import ForwardsSettings
 from speedgaps_env._core.log_folder import FIRST_ACTION, WAITED, Recorded, Run
 from speedgaps_env._core.recorder import DISCARDED, Recorder, for_each_recorder
-from speedgaps_env._jit import Records
+from speedgaps_env._jit import Numbers, Records
 from speedgaps_env.env import SolitaireEnv
 from speedgaps_env.errors import InputError, as_path, brief, true_or_false
 from speedgaps_env.game import Game
@@ -23,7 +23,6 @@ from speedgaps_env.gamelog import OUTCOME, GameLog
 from speedgaps_env.vector import SolitaireVectorEnv
 
 Folder = str | os.PathLike[str]
-Numbers = NDArray[np.int64]
 
 
 class RecordGames(ForwardsSettings, gymnasium.Wrapper[Any, Any, Any, Any]):

@@ -15,13 +15,11 @@ from speedgaps_env._core.base_env import base_env_of
 from speedgaps_env._core.boards import SEEDS, Boards
 from speedgaps_env._core.engine import Engine
 from speedgaps_env._core.features import FeaturesEngine
-from speedgaps_env._core.inputs import Flags, Numbers
 from speedgaps_env._core.state import FIRST_TRAINING_DEAL, PLAYING, TRAINING_DEALS
-from speedgaps_env._jit import Records, inline, kernel, named_for
+from speedgaps_env._jit import Flags, Floats, Numbers, Records, inline, kernel, named_for
 from speedgaps_env.errors import InputError, as_array, brief, one_of
 from speedgaps_env.game import ENCODINGS, Game
 
-Floats = NDArray[np.float64]
 States = NDArray[np.void]
 Words = NDArray[np.uint64]
 """`(count, length)`: a row for each state. Its last word is the checksum of the others."""

@@ -12,9 +12,8 @@ from speedgaps_env._core import inputs
 from speedgaps_env._core.base_env import BaseEnv
 from speedgaps_env._core.batch import ANY_DEAL, WAIT, Batch
 from speedgaps_env._core.boards import SEEDS
-from speedgaps_env._core.inputs import Flags, Numbers
 from speedgaps_env._core.threads import Threads
-from speedgaps_env._jit import Records, specialise
+from speedgaps_env._jit import Flags, Numbers, Records, specialise
 from speedgaps_env.env import ASSIGNED, Info, Observation, SolitaireEnv
 from speedgaps_env.errors import InputError, brief, whole_number
 

@@ -12,6 +12,7 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import DTypeLike, NDArray
 
 from speedgaps_env._core.base_env import ForwardsSettings
+from speedgaps_env._core.inputs import Info
 from speedgaps_env._language.text_game import TextGame
 from speedgaps_env.env import SolitaireEnv
 from speedgaps_env.errors import InputError, brief
@@ -27,7 +28,6 @@ __all__ = [
 ]
 
 Joined = dict[str, NDArray[Any]]
-Info = dict[str, Any]
 
 
 class _Layout:

@@ -10,13 +10,12 @@ from numpy.typing import NDArray
 
 from speedgaps_agents._io.curves import CurvePoint
 from speedgaps_env._core import rng
-from speedgaps_env._jit import Records, kernel
+from speedgaps_env._jit import Numbers, Records, kernel
 from speedgaps_env.errors import InputError, as_array
 from speedgaps_env.game import Game
 
 MAX_SEED = 2**63 - 1
 Masks = NDArray[np.bool_]
-Numbers = NDArray[np.int64]
 
 
 class Agent(Protocol):

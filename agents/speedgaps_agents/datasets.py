@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 from speedgaps_agents._io.signals import stop_on_sigterm
 from speedgaps_agents._io.terminal import STDERR
-from speedgaps_agents.agent import Agent, Numbers
+from speedgaps_agents.agent import Agent
 from speedgaps_agents.evaluation.play import play
 from speedgaps_agents.evaluation.protocol import scale_of
 from speedgaps_agents.loading import load_player
@@ -20,6 +20,7 @@ from speedgaps_agents.task import Task
 from speedgaps_env import __version__
 from speedgaps_env._core.files import check_writable, scratch_beside
 from speedgaps_env._core.state import FIRST_TRAINING_DEAL, LAST_DEAL
+from speedgaps_env._jit import Numbers
 from speedgaps_env.errors import InputError, brief, require, whole_number
 from speedgaps_env.gamelog import GameLog
 from speedgaps_env.ids import plain_id

@@ -16,6 +16,7 @@ from speedgaps_env._jit import (
     inline,
     kernel,
     named_for,
+    record_dtype,
     signed,
     stack_bytes,
 )
@@ -23,34 +24,24 @@ from speedgaps_env._jit import (
 MAX_NUMBERS = 128
 """The longest `"cards"` observation."""
 
-SETTINGS = np.dtype(
-    (
-        np.record,
-        [
-            ("first_deal", "u8"),
-            ("num_deals", "u8"),
-            ("step_limit", "i8"),
-            ("one_hot_starts", "u2", MAX_NUMBERS),
-            ("numbers", "u2"),
-            ("one_hot", "?"),
-            ("reward_progress", "?"),
-            ("illegal_loses", "?"),
-            ("reset_on_next_step", "?"),
-        ],
-    )
+SETTINGS = record_dtype(
+    ("first_deal", "u8"),
+    ("num_deals", "u8"),
+    ("step_limit", "i8"),
+    ("one_hot_starts", "u2", MAX_NUMBERS),
+    ("numbers", "u2"),
+    ("one_hot", "?"),
+    ("reward_progress", "?"),
+    ("illegal_loses", "?"),
+    ("reset_on_next_step", "?"),
 )
-AUTORESET = np.dtype(
-    (
-        np.record,
-        [
-            ("seed", "u8"),
-            ("deals_drawn", "i8"),
-            ("steps", "i8"),
-            ("resetting", "i4"),
-            # The pending reward of a features id: the cards placed within its reset.
-            ("unpaid", "i4"),
-        ],
-    )
+AUTORESET = record_dtype(
+    ("seed", "u8"),
+    ("deals_drawn", "i8"),
+    ("steps", "i8"),
+    ("resetting", "i4"),
+    # The pending reward of a features id: the cards placed within its reset.
+    ("unpaid", "i4"),
 )
 """What a board keeps besides its game: its stream of deals, and its episode's counts."""
 

@@ -13,12 +13,14 @@ from speedgaps_env._core.engine import Engine
 from speedgaps_env._core.state import PLAYING
 from speedgaps_env._jit import (
     Bytes,
+    Floats32,
     Record,
     Records,
     clear,
     inline,
     kernel,
     named_for,
+    record_dtype,
     signed,
     stack_array,
 )
@@ -28,13 +30,12 @@ ONE = 16
 NO_SLOT = -1
 """In place of a slot: play only the moves that leave no choice."""
 
-Floats = NDArray[np.float32]
 Moves = NDArray[np.int64]
 
 
 def features_dtype(*names: str) -> np.dtype[Any]:
     """A record with a byte for each feature, in the order of the observation."""
-    return np.dtype((np.record, [(name, "i1") for name in names]))
+    return record_dtype(*[(name, "i1") for name in names])
 
 
 @inline
@@ -145,7 +146,7 @@ class FeaturesEngine(EnvKernels):
 
         @kernel
         @own
-        def show(state: Record, observation: Floats, mask: Bytes, moves: Moves) -> None:
+        def show(state: Record, observation: Floats32, mask: Bytes, moves: Moves) -> None:
             """Write all three, with as many slots as `moves` has."""
             listed = stack_array(max_moves, np.int64)
             slots = stack_array(max_moves, slot_dtype)
@@ -170,13 +171,13 @@ class FeaturesEngine(EnvKernels):
         @inline
         @own
         def show_to_env(
-            state: Record, _: Record, observation: Floats, mask: Bytes, moves: Moves
+            state: Record, _: Record, observation: Floats32, mask: Bytes, moves: Moves
         ) -> None:
             show(state, observation, mask, moves)
 
         @kernel
         @own
-        def show_all(states: Records, observations: Floats, masks: Bytes, moves: Moves) -> None:
+        def show_all(states: Records, observations: Floats32, masks: Bytes, moves: Moves) -> None:
             for i in range(len(states)):
                 show(states[i], observations[i], masks[i], moves[i])
 
@@ -192,7 +193,7 @@ class FeaturesEngine(EnvKernels):
 
 
 @inline
-def _write(observation: Floats, start: int, values: Bytes, first: int, count: int) -> None:
+def _write(observation: Floats32, start: int, values: Bytes, first: int, count: int) -> None:
     for i in range(count):  # Unsigned: no test for an index below 0.
         observation[np.uint64(start + i)] = values[np.uint64(first + i)] * np.float32(1 / ONE)
 
@@ -225,7 +226,7 @@ class Features:
         """The `(size,) float32` box from -1 to 1."""
         return spaces.Box(-1, 1, (self.size,), np.float32)
 
-    def observe(self, states: Records) -> tuple[Floats, NDArray[np.bool_], Moves]:
+    def observe(self, states: Records) -> tuple[Floats32, NDArray[np.bool_], Moves]:
         """Show `(batch,)` states, such as `game.to_states` makes of plain observations.
 
         Returns:
@@ -235,7 +236,7 @@ class Features:
         """
         return self.observe_unchecked(self._checked(states))
 
-    def observe_unchecked(self, states: Records) -> tuple[Floats, NDArray[np.bool_], Moves]:
+    def observe_unchecked(self, states: Records) -> tuple[Floats32, NDArray[np.bool_], Moves]:
         """`observe` for an env's own states."""
         observations = np.empty((len(states), self.size), np.float32)
         masks = np.empty((len(states), self.slots), np.int8)

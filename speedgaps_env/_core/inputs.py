@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 
 from speedgaps_env._core.boards import SEEDS
 from speedgaps_env._core.state import LAST_DEAL
-from speedgaps_env._jit import Records, inline
+from speedgaps_env._jit import Flags, Numbers, Records, inline
 from speedgaps_env.errors import InputError, as_array, as_scalar, brief, one_of, whole_number
 from speedgaps_env.game import Game
 
-Flags = NDArray[np.bool_]
-Numbers = NDArray[np.int64]
+Info = dict[str, Any]
+"""An env's info, or the options of its `reset`."""
 
 
 def options(given: Any, *known: str) -> dict[str, Any]:

@@ -22,6 +22,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from speedgaps_env._jit import record_dtype
 from speedgaps_env.errors import InputError
 
 FORMAT = 1
@@ -32,19 +33,14 @@ WAITED = 0  # The board was given no action.
 IDLE = 1  # It was given one, but no logged game took it.
 FIRST_ACTION = 2  # Action `a` of a logged game is `FIRST_ACTION + a`.
 
-SEGMENT = np.dtype(
-    (
-        np.record,
-        [
-            ("deal", "<i8"),
-            ("board", "<u4"),
-            ("steps", "<u2"),  # How many of the board's next actions belong to the segment.
-            ("result", "u1"),
-            ("placed", "u1"),
-            ("cut_off", "?"),
-            ("is_first", "?"),  # If not, it continues the game of the board's last segment.
-        ],
-    )
+SEGMENT = record_dtype(
+    ("deal", "<i8"),
+    ("board", "<u4"),
+    ("steps", "<u2"),  # How many of the board's next actions belong to the segment.
+    ("result", "u1"),
+    ("placed", "u1"),
+    ("cut_off", "?"),
+    ("is_first", "?"),  # If not, it continues the game of the board's last segment.
 )
 """The steps that one game made within one frame, and how the game stood after them."""
 

@@ -19,9 +19,7 @@ from speedgaps_env._core import log_folder
 from speedgaps_env._core.batch import WAIT
 from speedgaps_env._core.log_folder import FIRST_ACTION, IDLE, SEGMENT, WAITED, Dealing, Run
 from speedgaps_env._core.state import LAST_DEAL, PLAYING
-from speedgaps_env._jit import Record, Records, inline, kernel, specialise
-
-Flags = NDArray[np.bool_]
+from speedgaps_env._jit import Flags, Record, Records, inline, kernel, record_dtype, specialise
 
 DISCARDED = -2
 """In place of an action: the learner gave one, and it did not reach the board."""
@@ -36,8 +34,8 @@ _NO_GAME = 0
 _LOGGED_GAME = 1
 _UNLOGGED_GAME = 2  # It began from a position, so no deal number could replay it.
 
-_TOTALS = np.dtype(
-    (np.record, [("calls", "i8"), ("segments", "i8"), ("lowest_deal", "i8"), ("last_time", "i8")])
+_TOTALS = record_dtype(
+    ("calls", "i8"), ("segments", "i8"), ("lowest_deal", "i8"), ("last_time", "i8")
 )
 
 

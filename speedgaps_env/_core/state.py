@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from speedgaps_env._jit import record_dtype
 from speedgaps_env.errors import InputError, brief, whole_number
 
 PLAYING, WON, LOST = 0, 1, 2
@@ -27,7 +28,7 @@ def state_dtype(*fields: tuple[Any, ...]) -> np.dtype[Any]:
         ("last_card", "u1"),  # The card that the last move played, and where it lay before.
         ("last_origin", "u1"),
     ]
-    return np.dtype((np.record, [*shared, *fields]))
+    return record_dtype(*shared, *fields)
 
 
 def checked_deals(deals: Any) -> NDArray[np.int64]:

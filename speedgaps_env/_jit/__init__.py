@@ -21,6 +21,10 @@ Record: TypeAlias = Any
 """One element of a structured array. Its fields are attributes, in kernels and in Python."""
 Records: TypeAlias = NDArray[np.record]
 Bytes: TypeAlias = NDArray[np.int8]
+Flags: TypeAlias = NDArray[np.bool_]
+Numbers: TypeAlias = NDArray[np.int64]
+Floats: TypeAlias = NDArray[np.float64]
+Floats32: TypeAlias = NDArray[np.float32]
 
 signed = cast(Callable[[Any], int], np.int64)
 """Numba computes with two unsigned fields in uint64, where 1 - 2 wraps. Convert one of them."""
@@ -29,6 +33,11 @@ CORES: int = numba.config.NUMBA_DEFAULT_NUM_THREADS
 """The cores that this process may run on."""
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def record_dtype(*fields: tuple[Any, ...], align: bool = False) -> np.dtype[Any]:
+    """The type of a `Record`. Each field is a name, a type and perhaps a shape."""
+    return np.dtype((np.record, list(fields)), align=align)
 
 
 def kernel(function: Function) -> Function:

@@ -13,6 +13,7 @@ from gymnasium.utils import RecordConstructorArgs
 from gymnasium.vector.utils import read_from_shared_memory
 
 from speedgaps_env._core.base_env import ForwardsSettings
+from speedgaps_env._core.inputs import Info
 from speedgaps_env._jit import Bytes
 from speedgaps_env._language.replies import HOW_TO_ANSWER, read_reply
 from speedgaps_env.env import SolitaireEnv
@@ -25,7 +26,6 @@ from speedgaps_env.errors import (
 )
 from speedgaps_env.game import Game
 
-Info = dict[str, Any]
 Step = tuple[str, float, bool, bool, Info]
 
 _MAX_PROMPT = 4096

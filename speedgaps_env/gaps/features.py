@@ -50,6 +50,7 @@ from speedgaps_env._jit import (
     inline,
     lanes,
     lowest_bit,
+    record_dtype,
     signed,
     stack_array,
 )
@@ -66,17 +67,12 @@ BOARD = features_dtype(
     *("shuffles", "last_chance", "placed", "filled", "best_reach", "best_sequence", "may_win"),
     *("row_1", "row_2", "row_3", "row_4"),
 )
-PROSPECT = np.dtype(
-    (
-        np.record,
-        [
-            ("card", "i8"),  # The move: this card...
-            ("place", "i8"),  # ...into the gap at this place.
-            ("reach", "i8"),  # The pairs of a card and a new place that it may come to after that.
-            ("sequence", "i8"),  # The cards that may then lie in sequence, aces aside.
-            ("holes", "i8"),  # The places that are or may become empty.
-        ],
-    )
+PROSPECT = record_dtype(
+    ("card", "i8"),  # The move: this card...
+    ("place", "i8"),  # ...into the gap at this place.
+    ("reach", "i8"),  # The pairs of a card and a new place that it may come to after that.
+    ("sequence", "i8"),  # The cards that may then lie in sequence, aces aside.
+    ("holes", "i8"),  # The places that are or may become empty.
 )
 
 MAX_MOVES = GAPS * SUITS  # Four gaps in the left column, and any two for each.

@@ -10,7 +10,7 @@ import numpy as np
 from msgspec.structs import replace
 from tqdm import tqdm
 
-from speedgaps_agents.agent import Numbers, Player
+from speedgaps_agents.agent import Player
 from speedgaps_agents.evaluation import intervals, protocol
 from speedgaps_agents.evaluation.entrants import Entrant
 from speedgaps_agents.evaluation.hindsight import Losses, winnable_deals
@@ -28,6 +28,7 @@ from speedgaps_agents.solver.solver import BUDGET
 from speedgaps_agents.task import Task
 from speedgaps_agents.workers import Workers
 from speedgaps_env._core.state import FIRST_TRAINING_DEAL
+from speedgaps_env._jit import Numbers
 from speedgaps_env.errors import InputError
 
 

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from speedgaps_agents import runs
 from speedgaps_agents._io.signals import stop_on_sigterm
 from speedgaps_agents._io.terminal import tell
-from speedgaps_agents.agent import MAX_SEED, Numbers
+from speedgaps_agents.agent import MAX_SEED
 from speedgaps_agents.evaluation import protocol
 from speedgaps_agents.evaluation.contest import Contest
 from speedgaps_agents.evaluation.entrants import Entrant, entrants_of, read_logs, tasks_of_logs
@@ -24,6 +24,7 @@ from speedgaps_agents.oracle import is_cheap
 from speedgaps_agents.task import check_keywords, tasks_of
 from speedgaps_agents.workers import Workers
 from speedgaps_env._core.state import checked_deals
+from speedgaps_env._jit import Numbers
 from speedgaps_env.errors import InputError, one_of, true_or_false, whole_number
 
 MAX_GAMES = 10_000_000

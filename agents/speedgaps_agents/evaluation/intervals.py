@@ -9,11 +9,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from speedgaps_env._jit import Floats
+
 Z = NormalDist().inv_cdf(0.975)
 Interval = tuple[float, float]
 Estimate = tuple[float, Interval]
 """A value and its interval."""
-Floats = NDArray[np.float64]
 Games = NDArray[np.void]
 """An array of `records.GAME`."""
 

@@ -20,13 +20,11 @@ from speedgaps_agents.evaluation.records import Record
 from speedgaps_agents.evaluation.regret import costs_of
 from speedgaps_agents.oracle import Oracle
 from speedgaps_env._core.state import FIRST_VALIDATION_DEAL, PLAYING, WON
+from speedgaps_env._jit import Floats, Numbers
 from speedgaps_env.gamelog import GameLog
 from speedgaps_env.recording import TrainingLog
 
 WINDOWS = 20
-
-Floats = NDArray[np.float64]
-Numbers = NDArray[np.int64]
 
 
 class Learning(Record, frozen=True, kw_only=True):

@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from gymnasium.vector import AutoresetMode
 
-from speedgaps_agents.agent import Numbers, Player
+from speedgaps_agents.agent import Player
 from speedgaps_agents.evaluation.wrapped import play_wrapped
 from speedgaps_agents.task import Task
+from speedgaps_env._jit import Numbers
 from speedgaps_env._jit.compiler import run_time
 from speedgaps_env.gamelog import GameLog
 

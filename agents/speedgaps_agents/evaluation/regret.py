@@ -9,15 +9,13 @@ from numpy.typing import NDArray
 from speedgaps_agents.evaluation import intervals
 from speedgaps_agents.evaluation.records import Record
 from speedgaps_agents.oracle import Oracle
+from speedgaps_env._jit import Floats, Numbers
 from speedgaps_env.gamelog import GameLog, Replay
 
 COSTLIEST = 6
 """How many mistakes a verdict keeps."""
 NOISE = 1e-9
 """Values closer than this are equal."""
-
-Floats = NDArray[np.float64]
-Numbers = NDArray[np.int64]
 
 
 class Mistake(NamedTuple):

@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium.vector import VectorObservationWrapper, VectorWrapper
 from numpy.typing import ArrayLike, NDArray
 
-from speedgaps_agents.agent import MAX_SEED, BatchAgent, Masks, Numbers, Player
+from speedgaps_agents.agent import MAX_SEED, BatchAgent, Masks, Player
 from speedgaps_agents.evaluation.regret import known_values
 from speedgaps_agents.loading import lineup
 from speedgaps_agents.loading.entries import Entry
@@ -16,7 +16,7 @@ from speedgaps_agents.oracle import Oracle, is_cheap
 from speedgaps_agents.task import Task, task_of
 from speedgaps_env import ActionSampler, Simulator
 from speedgaps_env._core.base_env import base_env_of
-from speedgaps_env._jit import Records
+from speedgaps_env._jit import Floats, Numbers, Records
 from speedgaps_env.errors import InputError, as_array, fraction, true_or_false, whole_number
 
 MAX_ROLLOUTS = 10**9
@@ -28,8 +28,6 @@ _WATCHERS = {
     *("Monitor", "OrderEnforcing", "PassiveEnvChecker", "RecordEpisodeStatistics", "TimeLimit"),
 }
 """Wrappers that change neither actions nor rewards."""
-
-Floats = NDArray[np.float64]
 
 
 def policy_values(

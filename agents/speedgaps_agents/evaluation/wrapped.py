@@ -13,9 +13,10 @@ import gymnasium
 import numpy as np
 from gymnasium.vector.utils import concatenate, create_empty_array
 
-from speedgaps_agents.agent import Masks, Numbers, Player
+from speedgaps_agents.agent import Masks, Player
 from speedgaps_agents.loading.user import UserAgent, error_context
 from speedgaps_agents.task import Task
+from speedgaps_env._jit import Numbers
 from speedgaps_env._jit.compiler import run_time
 from speedgaps_env.env import SolitaireEnv
 from speedgaps_env.errors import InputError, as_scalar, brief

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from speedgaps_agents.agent import BuiltInAgent, Masks, Numbers
-from speedgaps_env._jit import Record, Records, inline, kernel, lowest_bit
+from speedgaps_agents.agent import BuiltInAgent, Masks
+from speedgaps_env._jit import Numbers, Record, Records, inline, kernel, lowest_bit
 from speedgaps_env.cards import NO_CARD
 from speedgaps_env.gaps import encoding, rules
 from speedgaps_env.gaps.env import Gaps

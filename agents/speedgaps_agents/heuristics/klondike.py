@@ -7,14 +7,13 @@ card is to bring it into the tableau, from the talon or from a foundation.
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from speedgaps_agents.agent import BuiltInAgent, Masks, Numbers
+from speedgaps_agents.agent import BuiltInAgent, Masks
 from speedgaps_env._core.state import PLAYING
-from speedgaps_env._jit import Record, Records, inline, kernel, signed
+from speedgaps_env._jit import Numbers, Record, Records, inline, kernel, record_dtype, signed
 from speedgaps_env.cards import ACE, KING, NO_CARD, SUITS, TWO
 from speedgaps_env.klondike import encoding, piles, rules
 from speedgaps_env.klondike.env import Klondike
@@ -64,7 +63,7 @@ _FEW_PASSES = 5  # With no more than these, eager play wins more often than brow
 _NEVER = -np.inf
 _LAST_RESORT = -1e6
 
-_MOVE: np.dtype[Any] = np.dtype((np.record, [("card", "i8"), ("target", "i8"), ("points", "f8")]))
+_MOVE = record_dtype(("card", "i8"), ("target", "i8"), ("points", "f8"))
 """A move and its rating. A single draw has NO_CARD."""
 
 

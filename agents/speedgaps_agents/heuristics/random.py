@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from speedgaps_agents.agent import BuiltInAgent, Masks, Numbers, checked_masks
+from speedgaps_agents.agent import BuiltInAgent, Masks, checked_masks
 from speedgaps_env._core import rng
-from speedgaps_env._jit import kernel
+from speedgaps_env._jit import Numbers, kernel
 from speedgaps_env.game import Game
 from speedgaps_env.sampling import as_flags, choose
 

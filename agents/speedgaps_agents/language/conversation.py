@@ -12,10 +12,11 @@ import gymnasium
 import numpy as np
 
 from speedgaps_agents._io.signals import stop_requests
-from speedgaps_agents.agent import Numbers, Player
+from speedgaps_agents.agent import Player
 from speedgaps_agents.language.transcripts import Answer, Question, ReplyStats, Transcripts
 from speedgaps_agents.loading.user import UserAgent, error_context
 from speedgaps_agents.task import Task
+from speedgaps_env._jit import Numbers
 from speedgaps_env._jit.compiler import run_time
 from speedgaps_env._language.text_game import Step, TextGame
 from speedgaps_env.errors import InputError, brief

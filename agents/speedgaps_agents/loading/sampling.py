@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from speedgaps_agents.agent import BatchAgent, Masks, Numbers
+from speedgaps_agents.agent import BatchAgent, Masks
 from speedgaps_agents.networks.agent import NetworkAgent
 from speedgaps_env._core import rng
-from speedgaps_env._jit import kernel
+from speedgaps_env._jit import Numbers, kernel
 
 
 class GumbelSampler:

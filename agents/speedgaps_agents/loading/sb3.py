@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from speedgaps_agents.agent import BatchAgent, Masks, Numbers, Player
+from speedgaps_agents.agent import BatchAgent, Masks, Player
 from speedgaps_agents.loading.sampling import GumbelSampler
 from speedgaps_agents.loading.sb3_inputs import Inputs, normalizer_of
 from speedgaps_agents.loading.sb3_models import USE_WRAP, Model
 from speedgaps_agents.task import Task
 from speedgaps_env import ids
+from speedgaps_env._jit import Numbers
 from speedgaps_env.errors import InputError, require
 from speedgaps_env.game import Game
 from speedgaps_env.wrappers import next_legal

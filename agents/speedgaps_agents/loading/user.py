@@ -16,8 +16,9 @@ from typing import Any
 
 import numpy as np
 
-from speedgaps_agents.agent import BatchAgent, Masks, Numbers, Player
+from speedgaps_agents.agent import BatchAgent, Masks, Player
 from speedgaps_agents.loading import sb3_models
+from speedgaps_env._jit import Numbers
 from speedgaps_env.errors import InputError, as_array, as_scalar, brief, one_of, true_or_false
 from speedgaps_env.game import ENCODINGS, Game
 

@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
-from speedgaps_agents.agent import BuiltInAgent, Masks, Numbers, checked_masks
+from speedgaps_agents.agent import BuiltInAgent, Masks, checked_masks
 from speedgaps_agents.networks.architecture import Architecture, Boards
 from speedgaps_agents.networks.backend import NumPy
 from speedgaps_agents.networks.weights import Matrices, Weights
+from speedgaps_env._jit import Numbers
 from speedgaps_env.errors import InputError
 
 _CHUNK = 128

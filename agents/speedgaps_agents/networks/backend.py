@@ -7,12 +7,11 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from speedgaps_env._jit import add_scaled_fused, clear, kernel, stack_array
+from speedgaps_env._jit import Floats32, add_scaled_fused, clear, kernel, stack_array
 
 Array = Any
 """A NumPy array or a torch tensor, whichever the backend holds."""
 Indices = NDArray[np.int32]
-Floats = NDArray[np.float32]
 
 RULED_OUT = -1e8
 """The logit of an action that the network does not consider."""
@@ -143,7 +142,7 @@ class NumPy:
 
 
 @kernel
-def _add_products(out: Floats, table: Floats, indices: Indices, weights: Floats) -> None:
+def _add_products(out: Floats32, table: Floats32, indices: Indices, weights: Floats32) -> None:
     """`out += table[indices].reshape(len(out), -1) @ weights`, with no array in between.
 
     Our matrices are narrow, so NumPy's copies take half as long as its multiplication.

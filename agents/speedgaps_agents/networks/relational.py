@@ -14,8 +14,8 @@ from typing import NamedTuple
 import numpy as np
 
 from speedgaps_agents.networks.architecture import Architecture, Boards, Masks, Output, Shapes
-from speedgaps_agents.networks.backend import Array, Backend, Floats, Indices, Lookup
-from speedgaps_env._jit import Records, inline
+from speedgaps_agents.networks.backend import Array, Backend, Indices, Lookup
+from speedgaps_env._jit import Floats32, Records, inline
 from speedgaps_env.errors import InputError
 
 ABSENT = 0
@@ -26,7 +26,7 @@ PARTS = 4
 class GraphArrays(NamedTuple):
     """What an encoder fills in. Its first node is number 1."""
 
-    features: Floats
+    features: Floats32
     """`(nodes, features)`."""
     neighbours: Indices
     """`(nodes, relations)`: the node that each relation leads to, or ABSENT."""
@@ -54,13 +54,13 @@ class GraphEncoder(ABC):
 
 
 class Graph(NamedTuple):
-    features: Floats
+    features: Floats32
     """`(nodes, features)`."""
     neighbours: Lookup
     """For each node and relation, the part of a node that it reads."""
     board: Lookup
     """For each node, its board. The absent nodes have an extra board, the last."""
-    share: Floats
+    share: Floats32
     """`(boards + 1, 1)`: one over the number of a board's nodes."""
     ends: Lookup
     """For each choice, the two nodes at its ends."""
@@ -140,7 +140,7 @@ class Relational(Architecture):
 
 
 @inline
-def write(values: tuple[float, ...], features: Floats) -> None:
+def write(values: tuple[float, ...], features: Floats32) -> None:
     for i in range(len(values)):
         features[i] = values[i]
 

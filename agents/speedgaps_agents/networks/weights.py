@@ -10,10 +10,10 @@ import numpy as np
 from speedgaps_agents import _migrations
 from speedgaps_agents._io.documents import checking, encode_document, read_document
 from speedgaps_agents.networks.architecture import Policy
-from speedgaps_agents.networks.backend import Floats
 from speedgaps_agents.networks.tensor_files import TensorFile
 from speedgaps_agents.task import Task
 from speedgaps_env._core.files import write_atomically
+from speedgaps_env._jit import Floats32
 from speedgaps_env.errors import InputError
 from speedgaps_env.game import Game
 
@@ -21,7 +21,7 @@ FORMAT = 3
 RELATIONAL = "lookahead", "relational"
 """The policies whose networks play every variant of their game."""
 
-Matrices = dict[str, Floats]
+Matrices = dict[str, Floats32]
 
 
 class Stage(TypedDict):

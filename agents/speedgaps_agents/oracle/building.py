@@ -22,12 +22,13 @@ from tqdm import tqdm
 
 from speedgaps_agents._io.terminal import STDERR
 from speedgaps_agents.oracle.classes import class_lengths, shuffled
-from speedgaps_agents.oracle.depth_first import Numbers, Search
+from speedgaps_agents.oracle.depth_first import Search
 from speedgaps_agents.oracle.transpositions import UNKNOWN
-from speedgaps_agents.oracle.value_table import DEAL, Z95, Floats, Table, of_blocked_boards
+from speedgaps_agents.oracle.value_table import DEAL, Z95, Table, of_blocked_boards
 from speedgaps_agents.workers import Workers
 from speedgaps_env._core.files import cache_folder, write_atomically
 from speedgaps_env._core.state import FIRST_TRAINING_DEAL, LAST_DEAL
+from speedgaps_env._jit import Floats, Numbers
 from speedgaps_env.gaps.env import Gaps
 
 _FIRST_SAMPLES = 32

@@ -20,7 +20,16 @@ from speedgaps_agents.oracle.classes import class_lengths, class_of
 from speedgaps_agents.oracle.pruning import live_gaps, live_gaps_after, stubborn_gaps
 from speedgaps_agents.oracle.transpositions import UNKNOWN, TranspositionTable, key_after, key_of
 from speedgaps_env._core.threads import ForkSafeLock
-from speedgaps_env._jit import Record, Records, count_bits, inline, kernel, lowest_bit
+from speedgaps_env._jit import (
+    Numbers,
+    Record,
+    Records,
+    count_bits,
+    inline,
+    kernel,
+    lowest_bit,
+    record_dtype,
+)
 from speedgaps_env.cards import NO_CARD
 from speedgaps_env.gaps import rules
 
@@ -34,22 +43,15 @@ _LONGEST_LINE = rules.SUITS * sum(range(rules.MAX_RANKS))
 _BOARDS_A_CALL = 256  # Ctrl-C is heard only between calls.
 
 # A board on the line that is being searched, and the move that led on from it.
-_FRAME = np.dtype(
-    (
-        np.record,
-        [
-            ("key", "i8"),
-            ("live", "i8"),  # The places of the gaps that take a card.
-            ("untried", "i8"),  # Those of them that are still to be searched.
-            ("best", "i8"),  # The best grade of those that were searched.
-            ("is_fork", "?"),
-            ("card", "u1"),
-            ("origin", "u1"),
-        ],
-    )
+_FRAME = record_dtype(
+    ("key", "i8"),
+    ("live", "i8"),  # The places of the gaps that take a card.
+    ("untried", "i8"),  # Those of them that are still to be searched.
+    ("best", "i8"),  # The best grade of those that were searched.
+    ("is_fork", "?"),
+    ("card", "u1"),
+    ("origin", "u1"),
 )
-
-Numbers = NDArray[np.int64]
 
 
 class _Workspace(NamedTuple):

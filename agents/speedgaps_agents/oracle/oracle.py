@@ -6,14 +6,14 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from speedgaps_agents.agent import BuiltInAgent, Masks, Numbers
+from speedgaps_agents.agent import BuiltInAgent, Masks
 from speedgaps_agents.oracle.classes import class_lengths
 from speedgaps_agents.oracle.depth_first import MEMORY, NO_MOVE, Search
 from speedgaps_agents.oracle.store import table_for, with_oracle
 from speedgaps_agents.oracle.transpositions import UNKNOWN
-from speedgaps_agents.oracle.value_table import Floats, Table, of_blocked_boards
+from speedgaps_agents.oracle.value_table import Table, of_blocked_boards
 from speedgaps_agents.workers import Workers
-from speedgaps_env._jit import Record, Records, kernel
+from speedgaps_env._jit import Floats, Numbers, Record, Records, kernel
 from speedgaps_env.cards import NO_CARD
 from speedgaps_env.errors import InputError, as_array, whole_number
 from speedgaps_env.game import Game

@@ -17,13 +17,11 @@ from numpy.typing import NDArray
 from speedgaps_agents.oracle.oracle import Oracle
 from speedgaps_agents.oracle.wrappers import LiveValues
 from speedgaps_env._core.base_env import ForwardsSettings
+from speedgaps_env._core.inputs import Info
 from speedgaps_env._core.state import PLAYING
-from speedgaps_env._jit import Records
+from speedgaps_env._jit import Flags, Records
 from speedgaps_env.errors import InputError
 from speedgaps_env.wrappers import EveryActionLegal
-
-Flags = NDArray[np.bool_]
-Info = dict[str, Any]
 
 _ACTIONS_CHANGED = "a wrapper inside the regret reward changes the actions: put that one outside"
 

@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from speedgaps_env._jit import Record, Records, clear, inline
+from speedgaps_env._jit import Record, Records, clear, inline, record_dtype
 from speedgaps_env.errors import InputError
 from speedgaps_env.gaps import rules
 
@@ -27,7 +27,7 @@ UNKNOWN = -1
 _GRADE_BITS = 2**11 - 1  # Thirteen ranks have 1,820 classes.
 RECENT_SLOTS = 2**15
 _FIRST_FORK_SLOTS = 2**14
-_USAGE = np.dtype((np.record, [("slots", "i8"), ("forks", "i8")]))
+_USAGE = record_dtype(("slots", "i8"), ("forks", "i8"))
 
 # By card and place. Card 0 is no card, so its row serves for the shuffles left.
 _KEYS = np.random.PCG64(0).random_raw((64, 64)).view(np.int64)

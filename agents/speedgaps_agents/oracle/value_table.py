@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from speedgaps_agents import _migrations
 from speedgaps_agents._io.documents import checking, parse_document
 from speedgaps_agents.oracle.classes import class_lengths
+from speedgaps_env._jit import Floats
 from speedgaps_env.gaps.env import Gaps
 
 FORMAT = 2
@@ -21,7 +22,6 @@ DEAL = -1
 """The column of a fresh deal. It takes the place of the won class, which is never shuffled."""
 Z95 = 1.959964
 
-Floats = NDArray[np.float64]
 _Chance = Annotated[float, msgspec.Meta(ge=0, le=1)]
 _Count = Annotated[int, msgspec.Meta(ge=0, lt=2**53)]
 

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from speedgaps_agents.oracle.oracle import Oracle, game_of
 from speedgaps_env._core.base_env import ForwardsSettings
+from speedgaps_env._core.inputs import Info
 from speedgaps_env._jit import Records
 from speedgaps_env.env import SolitaireEnv
 from speedgaps_env.errors import InputError
@@ -21,8 +22,6 @@ from speedgaps_env.vector import SolitaireVectorEnv
 
 KEY = "action_values"
 UNKNOWN_VALUE = -1.0
-
-Info = dict[str, Any]
 
 
 class LiveValues:

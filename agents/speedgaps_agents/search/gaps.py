@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from speedgaps_agents.agent import BuiltInAgent, Masks, Numbers
+from speedgaps_agents.agent import BuiltInAgent, Masks
 from speedgaps_agents.oracle.pruning import gaps_to_try, narrow
 from speedgaps_agents.oracle.transpositions import key_after, key_of
 from speedgaps_env._core import rng
-from speedgaps_env._jit import Record, Records, clear, inline, kernel
+from speedgaps_env._jit import Numbers, Record, Records, clear, inline, kernel, record_dtype
 from speedgaps_env.cards import NO_CARD
 from speedgaps_env.errors import InputError, whole_number
 from speedgaps_env.gaps import encoding, rules
@@ -23,17 +23,12 @@ __all__ = ["GapsSearch"]
 _TIE_BREAKS = 4
 _FIRST_WIDTH = 8
 _WIDENING = 16
-_NODE = np.dtype((np.record, [("key", "i8"), ("first_action", "i4"), ("priority", "i4")]))
-_PROGRESS = np.dtype(
-    (
-        np.record,
-        [
-            ("nodes_left", "i8"),
-            ("value", "f8"),  # Of the best blocked board so far.
-            ("action", "i8"),  # The first move towards that board.
-            ("count", "i8"),  # The boards at the next depth so far.
-        ],
-    )
+_NODE = record_dtype(("key", "i8"), ("first_action", "i4"), ("priority", "i4"))
+_PROGRESS = record_dtype(
+    ("nodes_left", "i8"),
+    ("value", "f8"),  # Of the best blocked board so far.
+    ("action", "i8"),  # The first move towards that board.
+    ("count", "i8"),  # The boards at the next depth so far.
 )
 _WIN = np.inf
 

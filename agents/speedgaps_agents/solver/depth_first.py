@@ -8,7 +8,7 @@ Beside the pruning of `dominance`, two things make it fast.
   only the path from the root is visited twice.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,28 +27,21 @@ from speedgaps_agents.solver.dominance import ANY_MOVE
 from speedgaps_agents.solver.visited import NOT_ENTERED
 from speedgaps_env._core import rng
 from speedgaps_env._core.state import LOST, PLAYING, WON
-from speedgaps_env._jit import Record, Records, count_bits, inline, kernel, lowest_bit
+from speedgaps_env._jit import Record, Records, count_bits, inline, kernel, lowest_bit, record_dtype
 from speedgaps_env.klondike.rules import COLUMNS
 
 UNDECIDED = PLAYING
 MAX_DEPTH = 4096
 
-_FRAME: np.dtype[Any] = np.dtype(
-    (
-        np.record,
-        [
-            ("foundation_moves", "i8"),  # The moves not yet tried.
-            ("tableau_moves", "i8"),
-            ("slot", "i8"),  # Where the position is in the transposition table.
-            ("card", "i8"),  # The move being tried.
-            ("to_foundation", "?"),
-        ],
-    ),
+_FRAME = record_dtype(
+    ("foundation_moves", "i8"),  # The moves not yet tried.
+    ("tableau_moves", "i8"),
+    ("slot", "i8"),  # Where the position is in the transposition table.
+    ("card", "i8"),  # The move being tried.
+    ("to_foundation", "?"),
     align=True,
 )
-_TALLY: np.dtype[Any] = np.dtype(
-    (np.record, [(name, "i8") for name in ("budget", "generation", "states", "length")])
-)
+_TALLY = record_dtype(*[(name, "i8") for name in ("budget", "generation", "states", "length")])
 
 # The order of moves and the pace of restarts were tuned on validation deals, for the fewest states.
 _DEALT, _TALON, _MOVED = range(3)

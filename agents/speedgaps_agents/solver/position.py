@@ -11,10 +11,6 @@ So a move is a card alone, and is either a *foundation move* or a *tableau move*
 them are bitboards.
 """
 
-from typing import Any
-
-import numpy as np
-
 from speedgaps_agents.solver.bitboard import (
     ACES,
     BIT,
@@ -25,7 +21,7 @@ from speedgaps_agents.solver.bitboard import (
     outnumber,
     parents,
 )
-from speedgaps_env._jit import Record, count_bits, inline, kernel, lowest_bit, signed
+from speedgaps_env._jit import Record, count_bits, inline, kernel, lowest_bit, record_dtype, signed
 from speedgaps_env.klondike.rules import (
     COLUMNS,
     FOUNDATION,
@@ -36,34 +32,24 @@ from speedgaps_env.klondike.rules import (
     WASTE,
 )
 
-LAYOUT: np.dtype[Any] = np.dtype(
-    (
-        np.record,
-        [
-            ("under", "i8", BITS),  # By a card's bit: the face-down card that it lies on.
-            ("depth", "i8", BITS),  # By a card's bit: how many lie under it, or are drawn first.
-            ("order", "i8", STOCK_SIZE),  # The cards of the talon in the order drawn.
-            ("first", "i8", STOCK_SIZE + 1),  # `first[n]`: the set of `order[:n]`.
-            ("bottoms", "i8"),  # The cards with nothing under them.
-            ("draw", "i8"),
-            ("foundation_return", "i8"),
-        ],
-    )
+LAYOUT = record_dtype(
+    ("under", "i8", BITS),  # By a card's bit: the face-down card that it lies on.
+    ("depth", "i8", BITS),  # By a card's bit: how many lie under it, or are drawn first.
+    ("order", "i8", STOCK_SIZE),  # The cards of the talon in the order drawn.
+    ("first", "i8", STOCK_SIZE + 1),  # `first[n]`: the set of `order[:n]`.
+    ("bottoms", "i8"),  # The cards with nothing under them.
+    ("draw", "i8"),
+    ("foundation_return", "i8"),
 )
 """Where the cards lay when the search began. No move changes it."""
 
-POSITION: np.dtype[Any] = np.dtype(
-    (
-        np.record,
-        [
-            ("placed", "i8"),  # On the foundations.
-            ("face_up", "i8"),  # In the tableau.
-            ("dealt", "i8"),  # In the tableau and never moved, but for kings with nothing under.
-            ("talon", "i8"),
-            ("cursor", "i8"),  # The waste is what is left of `layout.first[cursor]`.
-            ("passes", "i8"),  # As in the env.
-        ],
-    )
+POSITION = record_dtype(
+    ("placed", "i8"),  # On the foundations.
+    ("face_up", "i8"),  # In the tableau.
+    ("dealt", "i8"),  # In the tableau and never moved, but for kings with nothing under.
+    ("talon", "i8"),
+    ("cursor", "i8"),  # The waste is what is left of `layout.first[cursor]`.
+    ("passes", "i8"),  # As in the env.
 )
 
 _EVERY_THIRD = sum(1 << place for place in range(0, STOCK_SIZE + 1, 3))

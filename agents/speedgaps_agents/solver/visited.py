@@ -5,19 +5,15 @@ to it from one that was, or if one was that reaches the same cards with more pas
 from the new position is then a win from the old one.
 """
 
-from typing import Any
-
 import numpy as np
 
 from speedgaps_agents.solver import position as positions
 from speedgaps_agents.solver.bitboard import count_in_suit
-from speedgaps_env._jit import Record, Records, count_bits, inline, signed
+from speedgaps_env._jit import Record, Records, count_bits, inline, record_dtype, signed
 from speedgaps_env.cards import SUITS
 from speedgaps_env.klondike.rules import NO_LIMIT, STOCK_SIZE
 
-ENTRY: np.dtype[Any] = np.dtype(
-    (np.record, [("unmoved", "i8"), ("counts", "i4"), ("slack", "i2"), ("generation", "u2")])
-)
+ENTRY = record_dtype(("unmoved", "i8"), ("counts", "i4"), ("slack", "i2"), ("generation", "u2"))
 """The key is the set of cards that never moved, and the counts: the talon's phase and the heights
 of the foundations. An entry of another generation is empty, so a new search clears nothing."""
 NOT_ENTERED = -1

@@ -14,11 +14,11 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvS
 
 from speedgaps_env._core import inputs
 from speedgaps_env._core.base_env import ForwardsSettings
+from speedgaps_env._core.inputs import Info
 from speedgaps_env.errors import InputError, brief, true_or_false
 from speedgaps_env.recording import VectorRecordGames
 from speedgaps_env.vector import SolitaireVectorEnv
 
-Info = dict[str, Any]
 _LONGEST_FORCED_RUN = 12  # Beyond it, all boards would wait for a few.
 _SAME_STEP_KEYS = "final_obs", "final_info"
 

@@ -14,11 +14,12 @@ from speedgaps_agents.evaluation.regret import NOISE
 from speedgaps_agents.loading import load_player
 from speedgaps_agents.loading.games import offer_for
 from speedgaps_agents.networks.architecture import Boards
-from speedgaps_agents.networks.backend import RULED_OUT, Floats
+from speedgaps_agents.networks.backend import RULED_OUT
 from speedgaps_agents.oracle import Oracle
 from speedgaps_agents.training.config import DistillSettings, RunConfig
 from speedgaps_agents.training.learner import Actor, Learner
 from speedgaps_env import ActionSampler
+from speedgaps_env._jit import Floats32
 from speedgaps_env.errors import InputError
 from speedgaps_env.game import Game
 
@@ -76,7 +77,7 @@ class Distill(Learner):
             regrets.append(regret)
         return {"train/share_of_stake_lost": float(np.mean(regrets))}
 
-    def _play_turn(self, actor: Actor, sampler: ActionSampler) -> tuple[Boards, Floats]:
+    def _play_turn(self, actor: Actor, sampler: ActionSampler) -> tuple[Boards, Floats32]:
         """Move on every board. Returns those with something at stake, and each action's cost."""
         boards = self._boards()
         asked = np.flatnonzero(boards.has_choice)
@@ -92,7 +93,7 @@ class Distill(Learner):
         self._step(actions)
         return boards[at_stake], costs[matters]
 
-    def _costs(self, boards: NDArray[np.int64], choices: NDArray[np.bool_]) -> Floats:
+    def _costs(self, boards: NDArray[np.int64], choices: NDArray[np.bool_]) -> Floats32:
         game = self.envs.game
         states = self.envs.states[boards]
         values = self._teacher(game.observe_unchecked(states), game.masks_unchecked(states))

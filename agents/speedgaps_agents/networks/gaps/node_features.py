@@ -7,19 +7,20 @@ and with it all the moves that follow and leave no choice.
 import numpy as np
 from numpy.typing import NDArray
 
-from speedgaps_agents.networks.backend import Floats
 from speedgaps_agents.networks.gaps.relations import NOWHERE, filler_of, right_of, successor_of
 from speedgaps_agents.networks.gaps.relaxation import NEVER, relax_untimed
 from speedgaps_agents.networks.relational import write
 from speedgaps_agents.oracle.pruning import gaps_to_try
 from speedgaps_env._jit import (
     Bytes,
+    Floats32,
     Record,
     Records,
     count_bits,
     inline,
     kernel,
     lowest_bit,
+    record_dtype,
     signed,
     stack_array,
 )
@@ -38,24 +39,19 @@ END = AFTERSTATE + 14
 _HORIZON = 12
 """How far the features follow a chain of places."""
 
-_SUMMARY = np.dtype(
-    (
-        np.record,
-        [
-            ("moves", "i8"),  # The moves that led to the afterstate.
-            ("placed", "i8"),
-            ("choices", "i8"),
-            # By the delete relaxation:
-            ("reach", "i8"),  # those moves, and the pairs of a card and a place it may come to;
-            ("sequence", "i8"),  # the cards that may lie in sequence;
-            ("holes", "i8"),  # the places that may open.
-        ],
-    )
+_SUMMARY = record_dtype(
+    ("moves", "i8"),  # The moves that led to the afterstate.
+    ("placed", "i8"),
+    ("choices", "i8"),
+    # By the delete relaxation:
+    ("reach", "i8"),  # those moves, and the pairs of a card and a place it may come to;
+    ("sequence", "i8"),  # the cards that may lie in sequence;
+    ("holes", "i8"),  # the places that may open.
 )
 
 
 @inline
-def describe_place(state: Record, place: int, target: Bytes, out: Floats) -> None:
+def describe_place(state: Record, place: int, target: Bytes, out: Floats32) -> None:
     row, column = place // state.width, place % state.width
     length = rules.sequence_length(state, row)
     wait = _wait(state, place, target)
@@ -86,7 +82,7 @@ def describe_place(state: Record, place: int, target: Bytes, out: Floats) -> Non
 
 
 @inline
-def describe_card(state: Record, place: int, target: Bytes, home: Bytes, out: Floats) -> None:
+def describe_card(state: Record, place: int, target: Bytes, home: Bytes, out: Floats32) -> None:
     row, column = place // state.width, place % state.width
     suit, below = divmod(signed(state.board[place]) - 1, signed(state.ranks))
     home_column = below - (not state.ace_column)
@@ -113,7 +109,7 @@ def describe_card(state: Record, place: int, target: Bytes, home: Bytes, out: Fl
 
 
 @inline
-def describe_prospects(state: Record, place: int, reaches: Records, out: Floats) -> None:
+def describe_prospects(state: Record, place: int, reaches: Records, out: Floats32) -> None:
     """What may become of a place and of its card, and for how many gaps' moves that waits."""
     reach: Record = reaches[GAPS]
     card = state.board[place]
@@ -145,7 +141,7 @@ def describe_prospects(state: Record, place: int, reaches: Records, out: Floats)
 
 
 @inline
-def describe_stakes(state: Record, place: int, reach: Record, held: Record, out: Floats) -> None:
+def describe_stakes(state: Record, place: int, reach: Record, held: Record, out: Floats32) -> None:
     """What is lost while the gap at `place` is held back from its card, and what may come first."""
     origin = filler_of(state, place)
     successor = successor_of(state, origin)
@@ -166,7 +162,7 @@ def describe_stakes(state: Record, place: int, reach: Record, held: Record, out:
 
 @kernel
 def describe_afterstates(
-    state: Record, reach: Record, out: Floats, nodes: NDArray[np.int64]
+    state: Record, reach: Record, out: Floats32, nodes: NDArray[np.int64]
 ) -> None:
     """Describe the move into each gap that is considered, in row `nodes[gap]` of `out`.
 

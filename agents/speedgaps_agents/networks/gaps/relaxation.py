@@ -7,36 +7,26 @@ takes the place of a search. It overestimates: what it rules out cannot happen.
 
 import numpy as np
 
-from speedgaps_env._jit import Record, inline, kernel, lowest_bit, signed, stack_array
+from speedgaps_env._jit import Record, inline, kernel, lowest_bit, record_dtype, signed, stack_array
 from speedgaps_env.gaps import rules
 from speedgaps_env.gaps.rules import GAP, MAX_CODES, MAX_PLACES, ROWS, SUITS
 
 NEVER = 127
 
-REACH = np.dtype(
-    (
-        np.record,
-        [
-            ("holes", "i8"),  # The places that may open.
-            ("sequences", "i8"),  # The places that may join a sequence.
-            ("places", "i8", MAX_CODES),  # By card: where it may lie.
-            # In a round, every card moves to all the places that are open to it. The first round...
-            ("opens", "i1", MAX_PLACES + 1),  # ...by place, in which it is empty;
-            ("joins", "i1", MAX_PLACES + 1),  # ...by place, in which it is in a sequence;
-            ("settles", "i1", MAX_CODES),  # ...by card, in which it is in a sequence.
-        ],
-    )
+REACH = record_dtype(
+    ("holes", "i8"),  # The places that may open.
+    ("sequences", "i8"),  # The places that may join a sequence.
+    ("places", "i8", MAX_CODES),  # By card: where it may lie.
+    # In a round, every card moves to all the places that are open to it. The first round...
+    ("opens", "i1", MAX_PLACES + 1),  # ...by place, in which it is empty;
+    ("joins", "i1", MAX_PLACES + 1),  # ...by place, in which it is in a sequence;
+    ("settles", "i1", MAX_CODES),  # ...by card, in which it is in a sequence.
 )
-_MOVE_RULE = np.dtype(
-    (
-        np.record,
-        [
-            # Sets of places, by card:
-            ("origin", "i8", MAX_CODES),  # where it lies now;
-            ("after", "i8", MAX_CODES),  # where it may go, if its predecessor may lie to the left;
-            ("anyway", "i8", MAX_CODES),  # where it may go with no predecessor.
-        ],
-    )
+_MOVE_RULE = record_dtype(
+    # Sets of places, by card:
+    ("origin", "i8", MAX_CODES),  # where it lies now;
+    ("after", "i8", MAX_CODES),  # where it may go, if its predecessor may lie to the left;
+    ("anyway", "i8", MAX_CODES),  # where it may go with no predecessor.
 )
 
 

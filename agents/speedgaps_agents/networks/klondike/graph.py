@@ -3,9 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from speedgaps_agents.networks.backend import Floats
 from speedgaps_agents.networks.relational import ABSENT, GraphArrays, GraphEncoder, write
-from speedgaps_env._jit import Record, Records, inline, kernel, signed, stack_bytes
+from speedgaps_env._jit import Floats32, Record, Records, inline, kernel, signed, stack_bytes
 from speedgaps_env.cards import KING, NO_CARD, SUITS
 from speedgaps_env.klondike import encoding, rules
 from speedgaps_env.klondike.encoding import DRAW, MOVES
@@ -76,7 +75,7 @@ def _narrow(states: Records, masks: NDArray[np.bool_]) -> None:
 
 
 @inline
-def _describe_table(state: Record, out: Floats) -> None:
+def _describe_table(state: Record, out: Floats32) -> None:
     empty = face_down = 0
     for column in range(COLUMNS):
         empty += state.height[column] == 0
@@ -98,7 +97,7 @@ def _describe_table(state: Record, out: Floats) -> None:
 
 
 @inline
-def _describe_card(state: Record, card: int, out: Floats) -> None:
+def _describe_card(state: Record, card: int, out: Floats32) -> None:
     pile = state.pile_of[card]
     depth = signed(state.depth_of[card])
     rank = signed(RANK[card])

@@ -5,8 +5,6 @@ no talon, and are only counted, as `stock`. Here a move is one number: the card'
 move, and its negative for a foundation move.
 """
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -22,7 +20,7 @@ from speedgaps_agents.solver.bitboard import (
 )
 from speedgaps_agents.solver.dominance import ANY_MOVE, Moves
 from speedgaps_env._core import rng
-from speedgaps_env._jit import Record, Records, inline, kernel, lowest_bit, signed
+from speedgaps_env._jit import Record, Records, inline, kernel, lowest_bit, record_dtype, signed
 from speedgaps_env.klondike.rules import COLUMNS, STOCK_SIZE
 
 DRAW = 1 << 14
@@ -31,31 +29,21 @@ MAX_POSITIONS = 1024
 MAX_AFTERSTATES = 128
 SLOTS = 2**12
 
-NODE: np.dtype[Any] = np.dtype(
-    (
-        np.record,
-        [
-            ("key", "i8"),
-            ("first", "i8"),  # The first move on the way here.
-            ("allowed_to_foundation", "i8"),  # What `dominance.follow_ups` lets come next.
-            ("allowed_to_tableau", "i8"),
-            ("late_to_foundation", "i8"),  # The reveals that could have come before the last move.
-            ("late_to_tableau", "i8"),
-        ],
-    )
+NODE = record_dtype(
+    ("key", "i8"),
+    ("first", "i8"),  # The first move on the way here.
+    ("allowed_to_foundation", "i8"),  # What `dominance.follow_ups` lets come next.
+    ("allowed_to_tableau", "i8"),
+    ("late_to_foundation", "i8"),  # The reveals that could have come before the last move.
+    ("late_to_tableau", "i8"),
 )
 """What `list_afterstates` knows of a position on the way."""
 
-AFTERSTATE: np.dtype[Any] = np.dtype(
-    (
-        np.record,
-        [
-            ("origin", "i8"),  # The index of the position before the last move.
-            ("first", "i8"),  # The first move on the way.
-            ("last", "i8"),  # The move that reveals.
-            ("value", "f8"),
-        ],
-    )
+AFTERSTATE = record_dtype(
+    ("origin", "i8"),  # The index of the position before the last move.
+    ("first", "i8"),  # The first move on the way.
+    ("last", "i8"),  # The move that reveals.
+    ("value", "f8"),
 )
 
 

@@ -8,7 +8,7 @@ time, with fewer contenders each time, until they agree on the first move or the
 Once no card is unseen, the solver gives the value.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,7 +30,16 @@ from speedgaps_agents.solver import position as positions
 from speedgaps_agents.solver.bitboard import lowest_card
 from speedgaps_agents.solver.depth_first import Workspace, new_workspace, search_loaded
 from speedgaps_env._core.state import WON
-from speedgaps_env._jit import Record, Records, count_bits, inline, kernel, lowest_bit, stack_array
+from speedgaps_env._jit import (
+    Record,
+    Records,
+    count_bits,
+    inline,
+    kernel,
+    lowest_bit,
+    record_dtype,
+    stack_array,
+)
 from speedgaps_env.klondike.rules import NO_LIMIT, STOCK_SIZE
 
 MAX_DEPTH = 4
@@ -55,19 +64,14 @@ _MEMO_SIZE = 2**19
 _ONE = 2**24 - 1  # A value of 1, and the bits of an entry that are not its key.
 _NOT_FOUND = -1
 
-_FRAME: np.dtype[Any] = np.dtype(
-    (
-        np.record,
-        [
-            ("key", "i8"),  # The level's root, as the memo knows it.
-            ("stock", "i8"),
-            ("contenders", "i8"),
-            ("choice", "i8"),  # The contender being valued.
-            ("face_down", "i8"),  # What `enter` gave for it.
-            ("to_reveal", "i8"),  # The cards that it has yet to be tried with.
-            ("total", "f8"),  # The sum of the values after the others.
-        ],
-    )
+_FRAME = record_dtype(
+    ("key", "i8"),  # The level's root, as the memo knows it.
+    ("stock", "i8"),
+    ("contenders", "i8"),
+    ("choice", "i8"),  # The contender being valued.
+    ("face_down", "i8"),  # What `enter` gave for it.
+    ("to_reveal", "i8"),  # The cards that it has yet to be tried with.
+    ("total", "f8"),  # The sum of the values after the others.
 )
 
 

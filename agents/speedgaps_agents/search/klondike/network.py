@@ -17,10 +17,9 @@ from speedgaps_agents._io.documents import read_document
 from speedgaps_agents.networks.tensor_files import TensorFile
 from speedgaps_agents.search.klondike.patterns import PATTERNS, Patterns
 from speedgaps_env._core.files import write_atomically
-from speedgaps_env._jit import add_scaled, inline, kernel, stack_array
+from speedgaps_env._jit import Floats32, add_scaled, inline, kernel, stack_array
 from speedgaps_env.errors import InputError
 
-Floats = NDArray[np.float32]
 FORMAT = 2  # Of a history, and so of the values beside it.
 WIDTH = 64
 DENSE_WIDTH = 16
@@ -34,8 +33,8 @@ _DENSE_RATE = 20  # The dense layer's learning rate, as a multiple of the rows'.
 
 
 class Network(NamedTuple):
-    rows: Floats  # `(PATTERNS, WIDTH)`
-    dense: Floats  # `(WIDTH, DENSE_WIDTH)`
+    rows: Floats32  # `(PATTERNS, WIDTH)`
+    dense: Floats32  # `(WIDTH, DENSE_WIDTH)`
 
 
 @dataclass
@@ -128,7 +127,7 @@ def fit(
 
 
 @inline
-def _forward(network: Network, patterns: Patterns, first: Floats, second: Floats) -> float:
+def _forward(network: Network, patterns: Patterns, first: Floats32, second: Floats32) -> float:
     """The value. It leaves the rectified first layer in `first`, and the next in `second`."""
     for i in range(WIDTH):
         first[i] = 0

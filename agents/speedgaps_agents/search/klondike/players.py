@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from speedgaps_agents.agent import BuiltInAgent, Masks, Numbers
+from speedgaps_agents.agent import BuiltInAgent, Masks
 from speedgaps_agents.heuristics.klondike import greedy_actions
 from speedgaps_agents.search.klondike import afterstates, expectimax, network
 from speedgaps_agents.search.klondike.afterstates import DRAW, key_of
@@ -25,7 +25,7 @@ from speedgaps_agents.solver import position as positions
 from speedgaps_agents.solver.bitboard import BIT, CARD, lowest_card
 from speedgaps_agents.solver.line import next_action
 from speedgaps_env._core.state import PLAYING
-from speedgaps_env._jit import Record, Records, inline, kernel, lowest_bit, signed
+from speedgaps_env._jit import Numbers, Record, Records, inline, kernel, lowest_bit, signed
 from speedgaps_env.errors import whole_number
 from speedgaps_env.klondike import encoding, piles, rules
 from speedgaps_env.klondike.env import Klondike

@@ -4,8 +4,6 @@ A game starts from a training deal, but each reveal shows a card drawn at random
 ones. It needs no env, and so knows no limit of patience.
 """
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -17,7 +15,7 @@ from speedgaps_agents.solver import position as positions
 from speedgaps_agents.solver.bitboard import lowest_card
 from speedgaps_env._core import rng
 from speedgaps_env._core.state import FIRST_TRAINING_DEAL
-from speedgaps_env._jit import Record, Records, count_bits, inline, kernel, signed
+from speedgaps_env._jit import Record, Records, count_bits, inline, kernel, record_dtype, signed
 from speedgaps_env.klondike import rules
 from speedgaps_env.klondike.env import Klondike
 from speedgaps_env.klondike.rules import CARDS, NO_LIMIT, STOCK
@@ -30,16 +28,11 @@ _HOPELESS = 0.002
 _SURE = 0.98
 _PLAY_OUT_ONE_IN = 8
 
-_STEP: np.dtype[Any] = np.dtype(
-    (
-        np.record,
-        [
-            ("patterns", "u2", MAX_PATTERNS),  # Those of the chosen afterstate.
-            ("count", "i8"),  # How many they are.
-            ("best_value", "f8"),
-            ("explored", "?"),  # Whether the choice was another than the best.
-        ],
-    ),
+_STEP = record_dtype(
+    ("patterns", "u2", MAX_PATTERNS),  # Those of the chosen afterstate.
+    ("count", "i8"),  # How many they are.
+    ("best_value", "f8"),
+    ("explored", "?"),  # Whether the choice was another than the best.
     align=True,
 )
 
