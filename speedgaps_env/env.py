@@ -169,6 +169,16 @@ class SolitaireEnv(BaseEnv, gymnasium.Env[Observation, Any]):
         """Close the window and the log, if there is one."""
         self._close()
 
+    def _note_giving_up(self) -> None:
+        """A log holds a game that is given up as one that is cut off after an illegal action."""
+        if self._recorder is None:
+            return
+        action = int(self.action_masks().argmin())
+        states = self._boards.states.copy()
+        self.game.engine.advance(states[0], self._boards.settings[0], action)
+        self._recorder.note_step(states, action)
+        self._recorder.note_cut_off()
+
     def _checked(self, action: Any) -> int:
         number = as_scalar(action)
         if type(number) is not int or not 0 <= number < self._num_actions:

@@ -80,7 +80,7 @@ def true_or_false(name: str, value: Any) -> bool:
 def as_path(name: str, value: Any) -> Path:
     if not isinstance(value, str | os.PathLike) or value == "":
         raise InputError(f"{name} must be a path, not {brief(value)}")
-    return Path(value).expanduser()
+    return Path(os.path.expanduser(value))  # noqa: PTH111 - That of `Path` raises for `~nobody`.
 
 
 def as_scalar(value: Any) -> Any:

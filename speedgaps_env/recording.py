@@ -8,11 +8,11 @@ from typing import Any, SupportsFloat
 import gymnasium
 import numpy as np
 from gymnasium.envs.registration import EnvSpec, load_env_creator
-from gymnasium.vector import VectorEnv, VectorWrapper
+from gymnasium.vector import VectorEnv
 from numpy.typing import NDArray
 
 from speedgaps_env._core import log_folder
-from speedgaps_env._core.base_env import ForwardsSettings
+from speedgaps_env._core.base_env import ForwardingVectorWrapper, ForwardsSettings
 from speedgaps_env._core.log_folder import FIRST_ACTION, WAITED, Recorded, Run
 from speedgaps_env._core.recorder import DISCARDED, Recorder, for_each_recorder
 from speedgaps_env._jit import Numbers, Records
@@ -29,7 +29,8 @@ class RecordGames(ForwardsSettings, gymnasium.Wrapper[Any, Any, Any, Any]):
     """Writes the games that are played on a single env to a log, for `evaluate(log=folder)`.
 
     It changes nothing that the learner sees. The log holds the actions that reach the board,
-    whatever wrappers lie between. A copy of the env records nothing, and nor does a closed env.
+    whatever wrappers lie between. A copy of an env that has been reset records nothing, and nor
+    does a closed env. Put it outside any `TimeLimit`, so that a truncated game counts as lost.
 
     Args:
         env: An env from `gymnasium.make`. Reset it after wrapping it.
@@ -72,7 +73,7 @@ class RecordGames(ForwardsSettings, gymnasium.Wrapper[Any, Any, Any, Any]):
         return self.env.get_wrapper_attr("action_masks")()
 
 
-class VectorRecordGames(ForwardsSettings, VectorWrapper):
+class VectorRecordGames(ForwardingVectorWrapper):
     """Writes the games that are played on a vector env to a log, for `evaluate(log=folder)`.
 
     It changes nothing that the learner sees, and works in any autoreset mode.
@@ -92,15 +93,6 @@ class VectorRecordGames(ForwardsSettings, VectorWrapper):
             )
         super().__init__(env)
         _start_recording(core, folder, resume)
-
-    def step(self, actions: Any, **only: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
-        return self.env.step(actions, **only)
-
-    def __getattr__(self, name: str) -> Any:
-        """The wrapped env's public attributes, such as `game` and `action_masks`, stay in reach."""
-        if name.startswith("_") or name == "env":
-            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
-        return getattr(self.env, name)
 
 
 def _start_recording(core: SolitaireEnv | SolitaireVectorEnv, folder: Folder, resume: bool) -> None:
@@ -161,7 +153,7 @@ class TrainingLog:
     """Each game that began from a deal and had a step, in the order of their first steps.
 
     An unfinished or abandoned game has the result PLAYING. It is `cut_off` only if a step limit
-    truncated it.
+    truncated it, or if it was given up in a `TextGame`.
     """
     times: Numbers
     """For each step of `games`, its place in the run's order of time, from 0 to `steps - 1`."""

@@ -16,7 +16,16 @@ from speedgaps_env._core.boards import SEEDS, Boards
 from speedgaps_env._core.engine import Engine
 from speedgaps_env._core.features import FeaturesEngine
 from speedgaps_env._core.state import FIRST_TRAINING_DEAL, PLAYING, TRAINING_DEALS
-from speedgaps_env._jit import Flags, Floats, Numbers, Records, inline, kernel, named_for
+from speedgaps_env._jit import (
+    Flags,
+    Floats,
+    Numbers,
+    Records,
+    inline,
+    keep_freed_memory,
+    kernel,
+    named_for,
+)
 from speedgaps_env.errors import InputError, as_array, brief, one_of
 from speedgaps_env.game import ENCODINGS, Game
 
@@ -25,7 +34,6 @@ Words = NDArray[np.uint64]
 """`(count, length)`: a row for each state. Its last word is the checksum of the others."""
 
 _TRAINING_DEALS = np.uint64(TRAINING_DEALS)
-_LARGE_BLOCK = 2**24
 _WORD = np.dtype(np.uint64)
 _HALF = np.uint64(32)
 _LOW_HALF = np.uint64(2**32 - 1)
@@ -48,6 +56,7 @@ class Simulator:
         self._on_illegal = core.on_illegal
         self._boards = Boards(self.game, 1, core.observation, core.reward, core.on_illegal)
         self._format = _OpaqueFormat(self.game)
+        keep_freed_memory()
 
     @classmethod
     def for_env(cls, env: Any) -> Self:
@@ -191,9 +200,6 @@ class _OpaqueFormat:
         self._dtype = np.dtype((np.void, (words + 1) * _WORD.itemsize))
         variant = hashlib.shake_128(f"{game} {self._record.descr}".encode())
         self._key = np.frombuffer(variant.digest(words * _WORD.itemsize), _WORD).copy()
-        # glibc gives free memory back once it exceeds twice the largest block ever freed. Planners
-        # free two batches a step, and would spend half their time faulting the pages in again.
-        np.empty(_LARGE_BLOCK, np.uint8)
 
     def pack(self, records: Records) -> Words:
         """Words that hold a copy of `records`, and no checksums yet."""

@@ -7,11 +7,11 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 from gymnasium.utils import RecordConstructorArgs
-from gymnasium.vector import VectorEnv, VectorWrapper
+from gymnasium.vector import VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import DTypeLike, NDArray
 
-from speedgaps_env._core.base_env import ForwardsSettings
+from speedgaps_env._core.base_env import ForwardingVectorWrapper, ForwardsSettings
 from speedgaps_env._core.inputs import Info
 from speedgaps_env._language.text_game import TextGame
 from speedgaps_env.env import SolitaireEnv
@@ -118,7 +118,7 @@ class MaskInObservation(
         return joined, reward, terminated, truncated, info
 
 
-class VectorMaskInObservation(ForwardsSettings, VectorWrapper):
+class VectorMaskInObservation(ForwardingVectorWrapper):
     """`MaskInObservation` for a vector env, in any autoreset mode, with the same arguments."""
 
     def __init__(
@@ -150,8 +150,8 @@ class VectorMaskInObservation(ForwardsSettings, VectorWrapper):
         self._masks = np.where(info["_action_mask"][:, None], info["action_mask"], self._masks)
         return self._layout.join(observations, self._masks), info
 
-    def step(self, actions: Any) -> tuple[Joined, Any, Any, Any, Info]:
-        observations, rewards, terminated, truncated, info = self.env.step(actions)
+    def step(self, actions: Any, **only: Any) -> tuple[Joined, Any, Any, Any, Info]:
+        observations, rewards, terminated, truncated, info = self.env.step(actions, **only)
         self._masks = info["action_mask"]
         if "final_obs" in info:
             final = info["final_obs"].copy()

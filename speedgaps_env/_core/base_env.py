@@ -10,6 +10,7 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.error import ResetNeeded
+from gymnasium.vector import VectorWrapper
 from numpy.typing import NDArray
 
 from speedgaps_env._core.batch import Deals, EnvKernels
@@ -268,3 +269,20 @@ class ForwardsSettings:
             env.deals = deals
         else:  # Gymnasium's vectors of single envs.
             env.set_attr("deals", [deals] * env.num_envs)
+
+
+class ForwardingVectorWrapper(ForwardsSettings, VectorWrapper):
+    """Our vector wrappers keep the env's `game`, `action_masks` and `step(only=...)` in reach."""
+
+    def step(self, actions: Any, **only: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+        return self.env.step(actions, **only)
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        """The legal actions, as `(num_envs, num_actions) bool`."""
+        env = self._base_env
+        return env._masks() if isinstance(env, BaseEnv) else np.array(env.call("action_masks"))
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name == "env":
+            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+        return getattr(self.env, name)

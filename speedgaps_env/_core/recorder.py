@@ -56,8 +56,9 @@ class _Buffer(NamedTuple):
 class Recorder:
     """Gathers the steps of an env's boards, and writes them to a file of its own.
 
-    A copy of an env must not add to the log. So a deep copy of a recorder is None. A pickled or
-    forked one records only if it has seen no step: then the env is on its way to a worker.
+    A copy of an env must not add to the log. So a deep copy of a recorder is None. A pickled one
+    records only if it has seen no game, and a forked one if it has seen no step: then the env is on
+    its way to a worker.
 
     Args:
         folder: The run's folder.
@@ -77,6 +78,7 @@ class Recorder:
         self._kernel: Any = None  # None until the first step.
         self._writer: log_folder.GamesWriter | None = None  # From the first step until closing.
         self._written_dealing: Dealing | None = None
+        self._has_seen_a_game = False
         self._from_positions = False
         self._one_action = np.zeros(1, np.int64)
         self.calls = 0
@@ -88,7 +90,7 @@ class Recorder:
         return None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        if self._kernel is not None:
+        if self._has_seen_a_game:
             return type(None), ()
         return Recorder, self._arguments, {"on_chosen_deals": self.on_chosen_deals}
 
@@ -99,6 +101,7 @@ class Recorder:
     def note_new_games(self, states: Records, where: Flags, from_position: bool) -> None:
         """The boards `where` have begun other games."""
         with self._lock:
+            self._has_seen_a_game = True
             if from_position:
                 self._from_positions = self.on_chosen_deals = True
             playing = _UNLOGGED_GAME if from_position else _LOGGED_GAME

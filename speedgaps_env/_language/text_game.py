@@ -149,8 +149,10 @@ class TextGame(ForwardsSettings, gymnasium.Wrapper[Any, Any, Any, Any], RecordCo
         self._failures += 1
         self._terminated = self._failures > self.retries
         reward = 0.0
-        if self._terminated and hasattr(self.env, "forfeit"):
-            reward = self._pending_reward + self.env.forfeit()
+        if self._terminated:
+            self._solitaire._note_giving_up()
+            if hasattr(self.env, "forfeit"):
+                reward = self._pending_reward + self.env.forfeit()
         return self._outcome(reward, reason=reason, unreadable=unreadable)
 
     @property

@@ -164,7 +164,7 @@ def _describe_move(state: Record, card: int, place: int, features: Record) -> No
     # What lies left of the gap that the move opens. It may be the card itself.
     left = card if place == origin - 1 else signed(state.board[max(origin - 1, 0)])
     live = rules.in_left_column(state, origin) | (SUCCESSOR[state.ranks, left] != NO_CARD)
-    features.extends = flag((rules.sequences(state) << 1 | state.left_column) >> place & 1 == 1)
+    features.extends = flag(rules.extends_a_sequence(state, place))
     features.opens_live = flag(live)
     features.opens_dead = flag((not live) & (left != GAP))
     features.rank = share(rank, state.ranks)

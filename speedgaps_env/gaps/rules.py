@@ -97,6 +97,19 @@ def takes(state: Record, gap: int, card: int) -> bool:
 
 
 @inline
+def cards_taken(state: Record, gap: int) -> int:
+    """The set of cards that gap number `gap` takes: one card, or in the left column some twos."""
+    if state.gap_takes[gap] != NO_CARD:
+        return 1 << state.gap_takes[gap]
+    cards = 0
+    if in_left_column(state, state.gap_places[gap]):
+        for suit in range(SUITS):
+            two = two_of(state, suit)
+            cards |= may_start_a_row(state, two) << two
+    return cards
+
+
+@inline
 def sequences(state: Record) -> int:
     """The places of the four unbroken sequences that start in the left column.
 
@@ -104,6 +117,12 @@ def sequences(state: Record) -> int:
     row, because a row is one place longer than a whole suit.
     """
     return state.links & ~(state.links + state.left_column)
+
+
+@inline
+def extends_a_sequence(state: Record, place: int) -> bool:
+    """Whether a legal move to `place` starts or lengthens a sequence."""
+    return (sequences(state) << 1 | state.left_column) >> place & 1 == 1
 
 
 @inline
@@ -180,13 +199,16 @@ def scatter(state: Record, kept: int, gaps: int, key: np.uint64) -> None:
     twos = 0
     for suit in range(SUITS):
         twos |= 1 << two_of(state, suit)
+    # The cards to deal: each suit from its two up, less the sequences that are kept.
     loose = twos * ((1 << ranks - 1) - 1)
-    followers = loose if state.ace_column else loose & ~twos
+    followers = loose if state.ace_column else loose & ~twos  # The cards that have a predecessor.
     for start in range(0, ROWS * width, width):
-        loose &= ~((1 << lowest_bit(~(kept >> start))) - 1 << state.board[start])
+        length = lowest_bit(~(kept >> start))
+        sequence = ((1 << length) - 1) << state.board[start]
+        loose &= ~sequence
 
-    empty = (1 << ROWS * width) - 1 & ~kept
-    free = stack_bytes(MAX_PLACES)
+    empty = ((1 << ROWS * width) - 1) & ~kept
+    free = stack_bytes(MAX_PLACES)  # A list of the places that a card may be dealt to.
     free_count = 0
     places = empty & ~gaps
     while places:
@@ -194,7 +216,7 @@ def scatter(state: Record, kept: int, gaps: int, key: np.uint64) -> None:
         places &= places - 1
         free_count += 1
 
-    links = 0
+    links = 0  # The places where a card lands right of its predecessor.
     while loose:
         card = np.uint8(lowest_bit(loose))
         loose &= loose - 1

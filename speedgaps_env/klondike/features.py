@@ -115,7 +115,7 @@ def describe(state: Record, moves: NDArray[np.int64], slots: Records, board: Rec
     board.filled = share(len(moves), 8)
     board.any_dig = sign(best > NO_REVEAL)
     board.circling = flag(state.idle >= piles.round_trip(state))
-    board.stock_unseen = sign(state.height[STOCK] > 0 and not state.seen[rules.top(state, STOCK)])
+    board.stock_unseen = sign(piles.stock_is_unseen(state))
     board.last_pass = flag(state.passes == 1)
     board.talon = share(piles.talon_size(state) - 12, 12)
     board.waste = share(state.height[WASTE], 32)

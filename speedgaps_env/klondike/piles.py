@@ -52,6 +52,18 @@ def tops_column(state: Record, card: int) -> bool:
 
 
 @inline
+def card_under(state: Record, card: int) -> int:
+    """The card that `card` lies on. There must be one."""
+    return signed(state.piles[state.pile_of[card], state.depth_of[card] - 1])
+
+
+@inline
+def stock_is_unseen(state: Record) -> bool:
+    """Whether there is a stock that the player has not been through."""
+    return state.height[STOCK] > 0 and not state.seen[rules.top(state, STOCK)]
+
+
+@inline
 def in_talon(state: Record, card: int) -> bool:
     """Whether `card` was seen, and lies in the talon."""
     pile = state.pile_of[card]

@@ -132,7 +132,7 @@ def reveal_of(state: Record, card: int, to_foundation: bool, space: int) -> int:
     elif heads_run(state, card):
         reveal = _by_leaving(state, card, space) - _RIVAL * has_rival(state, card)
     else:
-        reveal = _by_foundation_moves(state, _under(state, card), space) - _MOVE
+        reveal = _by_foundation_moves(state, piles.card_under(state, card), space) - _MOVE
     return max(reveal, NO_REVEAL)
 
 
@@ -188,14 +188,9 @@ def _by_foundation_moves(state: Record, first: int, space: int) -> int:
             break
         reveal = _by_leaving(state, card, space)
         if state.pile_of[card] < COLUMNS and not heads_run(state, card):
-            bared = _under(state, card)
+            bared = piles.card_under(state, card)
             reveal = _by_building_on(state, bared, space)
             if rules.fits_foundation(state, bared):
                 reveal = max(reveal, _by_leaving(state, bared, space) - _MOVE)
         best = max(best, reveal - _MOVE * (card - first))
     return best
-
-
-@inline
-def _under(state: Record, card: int) -> int:
-    return signed(state.piles[state.pile_of[card], state.depth_of[card] - 1])

@@ -51,6 +51,12 @@ def test_cards_that_were_not_seen_change_no_choice(agent):
         observation, *_ = env.step(action[0])
 
 
+def test_random_play_on_features_draws_afresh_where_only_the_fractions_differ():
+    features = np.random.default_rng(0).integers(16, size=(400, 51)).astype(np.float32) / 16
+    slots = make_agent("random", Task().game)(features, np.ones((400, 4), bool))
+    assert np.bincount(slots, minlength=4).min() > 70
+
+
 def test_random_play_is_uniform_over_the_legal_moves_as_its_seed_varies():
     position = """
         AC -- 3C 4C 5C 6C 2D

@@ -192,7 +192,7 @@ def test_the_command_learns_values_that_beat_random_ones(tmp_path):
 
 def test_a_stopped_run_goes_on_to_the_same_values(tmp_path, monkeypatch):
     def learn(folder, games=1100):
-        command.main("Klondike3-v0", games, tmp_path / folder, from_shipped=True)
+        command.main("Klondike3-v0", games, tmp_path / folder)
         return tmp_path / folder / "Klondike3-v0.safetensors"
 
     def learn_and_stop(*arguments, learn=selfplay.learn):
@@ -206,9 +206,8 @@ def test_a_stopped_run_goes_on_to_the_same_values(tmp_path, monkeypatch):
         learn("stopped", games=5)
     resumed = learn("stopped")
     assert resumed.read_bytes() == learn("whole").read_bytes()
-    *earlier, last = network.read_history(resumed).stages
-    assert earlier == network.read_history(shipped_values(BY_THREES)).stages
-    assert last.games == 1100
+    [stage] = network.read_history(resumed).stages
+    assert stage.games == 1100
 
 
 @every_id

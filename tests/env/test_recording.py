@@ -19,7 +19,7 @@ from gymnasium.error import ResetNeeded
 from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv
 
 from speedgaps_env import ActionSampler, InputError
-from speedgaps_env._core.state import PLAYING, WON
+from speedgaps_env._core.state import LOST, PLAYING, WON
 from speedgaps_env.gaps.env import GapsEnv
 from speedgaps_env.recording import read_log
 from speedgaps_env.wrappers import EveryActionLegal, RecordGames, TextGame, VectorRecordGames
@@ -157,6 +157,25 @@ def test_an_action_that_a_wrapper_discards_is_a_step(tmp_path):
     assert log.steps == len(log.times) + 1
 
 
+@pytest.mark.parametrize("inside", [True, False])
+@pytest.mark.parametrize(
+    ("env_id", "arguments"),
+    [(ENV, {}), (ENV, {"on_illegal": "lose"}), ("Klondike-v0", {"patience": 1})],
+)
+def test_a_text_game_that_is_given_up_is_logged_as_lost(tmp_path, inside, env_id, arguments):
+    env = gymnasium.make(env_id, **arguments)
+    if inside:
+        env = TextGame(RecordGames(env, tmp_path), retries=0)
+    else:
+        env = RecordGames(TextGame(env, retries=0), tmp_path)
+    for seed in range(10):
+        env.reset(seed=seed)
+        assert env.step("no move")[2]
+    games = read_log(tmp_path).games
+    assert games.replay().illegal.sum() == len(games.outcomes) == 10
+    assert (games.outcomes["cut_off"] | (games.outcomes["result"] == LOST)).all()
+
+
 def test_a_cut_off_is_logged_although_the_step_has_been_written(tmp_path):
     class Reading(gymnasium.Wrapper):
         def step(self, action):
@@ -258,8 +277,11 @@ def test_a_copy_records_nothing(tmp_path, make_copy):
     assert games_of(read_log(tmp_path)) == before
 
 
-def test_an_env_that_is_pickled_before_its_first_step_records(tmp_path):
-    play(pickle.loads(pickle.dumps(single(tmp_path))), 5)
+def test_an_env_that_is_pickled_records_only_if_it_has_not_been_reset(tmp_path):
+    env = pickle.loads(pickle.dumps(single(tmp_path)))
+    env.reset(seed=0)
+    play(pickle.loads(pickle.dumps(env)), 30)
+    play(env, 5)
     assert read_log(tmp_path).steps == 5
 
 

@@ -7,6 +7,7 @@ from gymnasium.envs.registration import EnvSpec
 from gymnasium.utils.env_checker import check_env, data_equivalence
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
+from speedgaps_agents.oracle import VectorActionValues, VectorRegretReward
 from speedgaps_env import ENV_IDS, ActionSampler, InputError
 from speedgaps_env.gaps.env import GapsEnv
 from speedgaps_env.wrappers import EveryActionLegal, MaskInObservation, VectorMaskInObservation
@@ -155,3 +156,16 @@ def test_an_action_outside_the_space_still_raises(action):
 def test_features_are_not_rounded_to_whole_numbers():
     with pytest.raises(InputError, match="fractions"):
         MaskInObservation(gymnasium.make("SpeedGapsFeatures-v0"), dtype="int8")
+
+
+@pytest.mark.parametrize(
+    "wrapper", [VectorMaskInObservation, VectorActionValues, VectorRegretReward]
+)
+def test_a_vector_wrapper_keeps_the_game_the_masks_and_only_in_reach(wrapper):
+    envs = wrapper(gymnasium.make_vec("SpeedGaps4-v0", 2))
+    masks = envs.reset(seed=0)[1]["action_mask"]
+    assert envs.game == envs.unwrapped.game
+    assert (envs.action_masks() == masks).all()
+    before = envs.states.copy()
+    envs.step(masks.argmax(axis=1), only=np.array([True, False]))
+    assert (envs.states != before).tolist() == [True, False]

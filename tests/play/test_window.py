@@ -21,11 +21,11 @@ class Hand:
 
     def __init__(self, session):
         self.session, self.controls = session, Controls(session)
-        self.player = window.Player(Window("test"), self.controls, speed=1e6)
+        self.loop = window.EventLoop(Window("test"), self.controls, speed=1e6)
 
     def send(self, kind, **details):
         pygame.event.post(pygame.Event(kind, **details))
-        self.player.update()
+        self.loop.update()
 
     def drag(self, start, end):
         self.send(pygame.MOUSEBUTTONDOWN, pos=start, button=pygame.BUTTON_LEFT)
@@ -66,7 +66,7 @@ def sit_down(monkeypatch):
 
     yield sit_down
     for hand in hands:
-        hand.player.window.close()
+        hand.loop.window.close()
 
 
 def test_a_whole_game_is_won_with_the_mouse(sit_down):
@@ -147,7 +147,7 @@ def test_without_an_oracle_a_hint_names_the_searchs_move(sit_down):
 def test_clicks_follow_the_board_when_the_window_is_resized(sit_down):
     hand = sit_down(GAPS, TWO_LIVE_GAPS)
     picture, (x, y) = hand.controls.picture(), hand.find("5D")
-    hand.player.window._window.size = picture.width // 2 + 200, picture.height // 2
+    hand.loop.window._window.size = picture.width // 2 + 200, picture.height // 2
     hand.send(pygame.WINDOWRESIZED)
     hand.click((100 + x / 2, y / 2))
     assert "4D 5D" in hand.position
@@ -180,7 +180,7 @@ def test_an_agent_plays_to_the_end_unless_it_is_paused(sit_down):
     assert hand.session.moves_made == 0
     hand.click("Play")
     while not hand.session.over:
-        hand.player.update()
+        hand.loop.update()
     assert hand.session.verdict == "Won in 4 moves."
 
 

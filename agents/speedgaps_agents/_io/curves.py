@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from speedgaps_agents._io.spreadsheets import HEADER_WITHIN, Row, read_rows
 from speedgaps_env._core.files import write_atomically
-from speedgaps_env.errors import InputError, brief
+from speedgaps_env.errors import InputError, as_path, brief
 
 CURVE = "curve.csv"
 VALIDATION = "validation win rate"
@@ -70,10 +70,10 @@ def read_curves(source: Any) -> list[Curve]:
     """
     if not isinstance(source, str | os.PathLike):
         runs, measure = _given_points(source)
-    elif Path(source).is_dir():
-        runs, measure = _read_csv(Path(source, CURVE))
+    elif (path := as_path("a curve", source)).is_dir():
+        runs, measure = _read_csv(path / CURVE)
     else:
-        runs, measure = _read_csv(Path(source))
+        runs, measure = _read_csv(path)
         if not runs:
             raise InputError(f"{source} holds no win rate")
     return [_curve(sorted(points), measure) for points in runs if points]

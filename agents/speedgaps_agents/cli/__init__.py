@@ -7,12 +7,13 @@ import os
 import sys
 import typing
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import tyro
 
 from speedgaps_agents._io.signals import stop_on_sigterm
 from speedgaps_env import __version__
-from speedgaps_env.errors import InputError, MissingExtraError
+from speedgaps_env.errors import InputError, MissingExtraError, as_path
 
 __all__ = ["main"]
 
@@ -50,6 +51,9 @@ def run(name: str, argv: Sequence[str] | None = None, program: str | None = None
             command = importlib.import_module(f"{__name__}.{name}")
             words = _with_each_flag_once(words, command.Arguments)
             arguments = tyro.cli(command.Arguments, args=words, prog=program)
+            for field, value in vars(arguments).items():
+                if isinstance(value, Path):  # No shell expands the ~ in --out=~/run.
+                    setattr(arguments, field, as_path(field, value))
             command.run(arguments)
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.
         sys.exit(1)

@@ -18,7 +18,7 @@ from speedgaps_agents.evaluation.comparing import files_of
 from speedgaps_agents.evaluation.tables import details_of
 from speedgaps_agents.oracle import has_oracle
 from speedgaps_env._core.files import write_atomically
-from speedgaps_env.errors import InputError
+from speedgaps_env.errors import InputError, as_path
 
 
 @dataclass(kw_only=True)
@@ -93,7 +93,7 @@ def _named(given: str, expand: Callable[[Path], list[Path]]) -> list[tuple[str, 
     readings += [(given[:at], given[at + 1 :]) for at, mark in enumerate(given) if mark == "="]
     for name, text in readings:
         # No shell expands a pattern that follows a name.
-        files = [file for file in expand(Path(text).expanduser()) if file.exists()]
+        files = [file for file in expand(as_path("a file", text)) if file.exists()]
         if files:
             return [(name, file) for file in files]
     return [(name, Path(text))]  # Reading it will say what is wrong.

@@ -32,7 +32,7 @@ def _choose_all(states: Records, masks: Masks, out: Numbers) -> None:
         best = 0
         for gap in range(rules.GAPS):
             place = state.gap_places[gap]
-            cards = _cards_taken(state, gap)
+            cards = rules.cards_taken(state, gap)
             while cards:
                 card = lowest_bit(cards)
                 cards &= cards - 1
@@ -46,21 +46,8 @@ def _choose_all(states: Records, masks: Masks, out: Numbers) -> None:
 
 
 @inline
-def _cards_taken(state: Record, gap: int) -> int:
-    """The set of cards that gap number `gap` takes: one card, or in the left column some twos."""
-    if state.gap_takes[gap] != NO_CARD:
-        return 1 << state.gap_takes[gap]
-    cards = 0
-    if rules.in_left_column(state, state.gap_places[gap]):
-        for suit in range(rules.SUITS):
-            two = rules.two_of(state, suit)
-            cards |= rules.may_start_a_row(state, two) << two
-    return cards
-
-
-@inline
 def _preference(state: Record, card: int, place: int) -> int:
-    extends = (rules.sequences(state) << 1 | state.left_column) >> place & 1
+    extends = rules.extends_a_sequence(state, place)
     origin = rules.slide(state, card, place)
     opens = rules.in_left_column(state, origin) or rules.wanted(state, origin) != NO_CARD
     rules.slide(state, card, origin)

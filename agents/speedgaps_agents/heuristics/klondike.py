@@ -116,7 +116,7 @@ def _first_action(state: Record, move: Record) -> int:
 @kernel
 def _find_best(state: Record, table: Records, best: Record) -> None:
     """Offer every move that is of any use."""
-    stock_unseen = state.height[STOCK] > 0 and not state.seen[rules.top(state, STOCK)]
+    stock_unseen = piles.stock_is_unseen(state)
     browsing = _can_browse(state)
     trip = piles.round_trip(state)
     if browsing and stock_unseen and _steps_to_spare(state) > trip:
@@ -197,7 +197,7 @@ def _consider_tableau_move(
     elif heads_run(state, card):
         allowed = parent != NO_CARD
     else:
-        under = _card_under(state, card)
+        under = piles.card_under(state, card)
         frees = rules.fits_foundation(state, under) and not rules.fits_foundation(state, parent)
         if frees and _may_go(state, points, space, under):
             return _rate_foundation_move(state, points, space, under) + points.split
@@ -215,11 +215,6 @@ def _may_go(state: Record, points: Record, space: float, card: int) -> bool:
 def _within_reach(state: Record, card: int) -> bool:
     most_draws = _steps_to_spare(state) if _can_browse(state) else 0
     return piles.draws_to_reach(state, card) <= most_draws
-
-
-@inline
-def _card_under(state: Record, card: int) -> int:
-    return signed(state.piles[state.pile_of[card], state.depth_of[card] - 1])
 
 
 # What moves are worth. Throughout, `space` is the worth of an empty column.
@@ -301,7 +296,7 @@ def _worth_of_placing(state: Record, points: Record, space: float, first: int) -
             break
         gain = _worth_of_leaving(state, points, space, card)
         if state.pile_of[card] < COLUMNS and not heads_run(state, card):
-            under = _card_under(state, card)
+            under = piles.card_under(state, card)
             gain = _worth_as_parent(state, points, space, under)
             if rules.fits_foundation(state, under):
                 gain = max(gain, _worth_of_leaving(state, points, space, under))

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from speedgaps_agents.agent import MAX_SEED
 from speedgaps_agents.heuristics.random import RandomAgent
 from speedgaps_agents.oracle import Oracle
+from speedgaps_agents.oracle.value_table import Z95
 from speedgaps_agents.task import Task
 from speedgaps_env._core.state import FIRST_TEST_DEAL, FIRST_TRAINING_DEAL, FIRST_VALIDATION_DEAL
 from speedgaps_env._jit import Bytes
@@ -39,7 +40,6 @@ _FIRST_DEAL = {
 _DIGITS = 6
 _BATCH = 256
 _MOST_BARREN_DEALS = 5000
-_Z_95 = 1.96
 
 
 def make_puzzles(
@@ -151,7 +151,7 @@ class _Puzzles:
         if not self.min_stake <= stake <= self.max_stake:
             return None
         # The 95% interval of each best move must lie above that of each wrong move.
-        margins = _Z_95 * self.oracle.action_errors(board)
+        margins = Z95 * self.oracle.action_errors(board)
         if (values - margins)[best].min() <= (values + margins)[wrong].max():
             return None
         view = View(self.task.game, board)

@@ -21,7 +21,7 @@ from speedgaps_agents._io.documents import checking, parse_document
 from speedgaps_agents._io.terminal import tell
 from speedgaps_agents.runs import RUNS
 from speedgaps_env._core.files import check_writable, is_gzip
-from speedgaps_env.errors import InputError, brief
+from speedgaps_env.errors import InputError, as_path
 
 FORMAT = 2
 FOLDER = RUNS / "transcripts"
@@ -127,14 +127,12 @@ def keeping(
     path: str | os.PathLike[str] | None, agents: Collection[str], resume: bool
 ) -> Iterator[Transcripts | None]:
     """The transcripts of an evaluation's text agents, if it has any. Tells how to resume."""
-    if not isinstance(path, str | os.PathLike | None):
-        raise InputError(f"transcripts must be the path of a file, not {brief(path)}")
     if not agents:
         if path is not None or resume:
             raise InputError('transcripts and resume need an agent that has observation = "text"')
         yield None
         return
-    file = _default_file(agents, resume) if path is None else Path(path)
+    file = _default_file(agents, resume) if path is None else as_path("transcripts", path)
     transcripts = Transcripts(file, agents, resume)
     if path is None:
         tell(f"The replies are kept in {file}")

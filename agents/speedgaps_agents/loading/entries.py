@@ -82,6 +82,7 @@ def parse(entry: Entry) -> Parsed:
 def _parse_name(name: str) -> Parsed:
     if name in BUILT_IN:
         return Parsed(Kind.BUILT_IN, name)
+    name = os.path.expanduser(name)  # noqa: PTH111 - It may be no path.
     path = Path(name)
     # These two never raise, as those of `Path` do for a name that is too long.
     is_dir, is_file = os.path.isdir, os.path.isfile

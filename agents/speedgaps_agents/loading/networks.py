@@ -1,6 +1,5 @@
 """From the name of a shipped network, a run folder or a file to the agent that plays by it."""
 
-from pathlib import Path
 from typing import get_args
 
 from speedgaps_agents import runs
@@ -12,7 +11,7 @@ from speedgaps_agents.networks.architecture import MLP, Architecture, FeaturesML
 from speedgaps_agents.networks.reference import Reference
 from speedgaps_agents.networks.relational import Relational
 from speedgaps_agents.networks.weights import Weights
-from speedgaps_env.errors import InputError, one_of
+from speedgaps_env.errors import InputError, as_path, one_of
 from speedgaps_env.game import Game
 
 
@@ -38,7 +37,7 @@ def make_architecture(
 
 def load_network(name: str, game: Game) -> Weights:
     """The weights of a shipped agent, a run folder or a file, if they can play `game`."""
-    path = pretrained.path(name, game) if name in pretrained.NAMES else Path(name)
+    path = pretrained.path(name, game) if name in pretrained.NAMES else as_path("name", name)
     file = runs.weights_file(path)
     description = file.with_suffix(".json")
     weights = Weights.load(file)

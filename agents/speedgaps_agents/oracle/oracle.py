@@ -13,6 +13,7 @@ from speedgaps_agents.oracle.store import table_for, with_oracle
 from speedgaps_agents.oracle.transpositions import UNKNOWN
 from speedgaps_agents.oracle.value_table import Table, of_blocked_boards
 from speedgaps_agents.workers import Workers
+from speedgaps_env._core.base_env import base_env_of
 from speedgaps_env._jit import Floats, Numbers, Record, Records, kernel
 from speedgaps_env.cards import NO_CARD
 from speedgaps_env.errors import InputError, as_array, whole_number
@@ -50,7 +51,7 @@ class Oracle:
         self.memory = whole_number("memory", memory, 2**6, 2**36)
         self._workers = Workers.of(workers)
         self._table = table
-        self._valuers: dict[tuple[bool, bool], _Valuer] = {}
+        self._valuers: dict[bool, _Valuer] = {}  # By whether their search prunes.
 
     @classmethod
     def for_game(
@@ -62,13 +63,14 @@ class Oracle:
     @classmethod
     def for_env(cls, env: Any, *, memory: int = MEMORY) -> Self:
         """The oracle of a single or a vector env, wrapped or not."""
-        return cls(game_of(env), memory=memory)
+        return cls(base_env_of(env).game, memory=memory)
 
     @property
     def table(self) -> Table:
         """The sampled values of blocked boards. It is found, or built, when first needed."""
         if self._table is None:
             self._table = table_for(self.game, self._workers)
+            self._valuers.clear()  # They were made without it.
         return self._table
 
     @property
@@ -132,12 +134,10 @@ class Oracle:
 
     def _valuer(self, states: Records, prune: bool) -> "_Valuer":
         """Boards with no shuffle left need no table, so none is built for them."""
-        has_table = self._table is not None or bool(states["shuffles"].any())
-        if (has_table, prune) not in self._valuers:
-            table = self.table if has_table else None
-            self._valuers = {key: old for key, old in self._valuers.items() if key[0] == has_table}
-            self._valuers[has_table, prune] = _Valuer(self.game, table, self.memory, prune)
-        return self._valuers[has_table, prune]
+        table = self.table if states["shuffles"].any() else self._table
+        if prune not in self._valuers:
+            self._valuers[prune] = _Valuer(self.game, table, self.memory, prune)
+        return self._valuers[prune]
 
     def _by_action(self, states: Records, by_gap: Floats, illegal: float) -> Floats:
         by_action = np.full((len(states), self.game.num_actions), illegal, float)
@@ -198,14 +198,3 @@ class OracleAgent(BuiltInAgent):
         values[~masks[has_choice]] = -np.inf
         actions[has_choice] = values.argmax(axis=1)
         return actions
-
-
-def game_of(env: Any) -> Any:
-    """An env's game. For what is none of our envs: the thing itself, to be named in the error."""
-    env = getattr(env, "unwrapped", env)
-    if hasattr(env, "game"):
-        return env.game
-    try:
-        return env.get_attr("game")[0]  # Gymnasium's and SB3's vectors of single envs.
-    except AttributeError:
-        return env

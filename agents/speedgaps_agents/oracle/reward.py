@@ -16,10 +16,10 @@ from numpy.typing import NDArray
 
 from speedgaps_agents.oracle.oracle import Oracle
 from speedgaps_agents.oracle.wrappers import LiveValues
-from speedgaps_env._core.base_env import ForwardsSettings
+from speedgaps_env._core.base_env import ForwardingVectorWrapper, ForwardsSettings
 from speedgaps_env._core.inputs import Info
 from speedgaps_env._core.state import PLAYING
-from speedgaps_env._jit import Flags, Records
+from speedgaps_env._jit import Records
 from speedgaps_env.errors import InputError
 from speedgaps_env.wrappers import EveryActionLegal
 
@@ -115,7 +115,7 @@ class RegretReward(_Regret, gymnasium.Wrapper[Any, Any, Any, Any], RecordConstru
         return -float(values.max())
 
 
-class VectorRegretReward(_Regret, VectorWrapper):
+class VectorRegretReward(_Regret, ForwardingVectorWrapper):
     """`RegretReward` for a vector env, in any autoreset mode, with the same arguments."""
 
     def __init__(self, env: VectorEnv[Any, Any, Any], oracle: Oracle | None = None) -> None:
@@ -133,21 +133,16 @@ class VectorRegretReward(_Regret, VectorWrapper):
         self._cut_off[slice(None) if chosen is None else np.asarray(chosen)] = False
         return observations, info
 
-    def step(self, actions: Any, *, only: Flags | None = None) -> tuple[Any, Any, Any, Any, Info]:
+    def step(self, actions: Any, **options: Any) -> tuple[Any, Any, Any, Any, Info]:
         """With `only`, as on the native vector env, the boards where it is false wait."""
         before = self._live.states()
-        options = {} if only is None else {"only": only}
+        only = options.get("only")
         observations, _, terminated, truncated, info = self.env.step(actions, **options)
         moved = True if only is None else np.asarray(only)
         played = np.asarray(actions).astype(np.int64)
         rewards = self._rewards(before, played, moved, info["illegal"], terminated, truncated)
         self._cut_off = truncated & (not self._resets_at_once)
         return observations, rewards, terminated, truncated, info
-
-    def action_masks(self) -> Flags:
-        """The env's own, as `(num_envs, num_actions) bool`."""
-        core: Any = self.unwrapped
-        return np.array(core.call("action_masks")) if hasattr(core, "call") else core.action_masks()
 
 
 def _wrappers(env: Any) -> Iterator[Any]:

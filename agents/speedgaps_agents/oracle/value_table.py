@@ -16,7 +16,7 @@ from speedgaps_env._jit import Floats
 from speedgaps_env.gaps.env import Gaps
 
 FORMAT = 2
-WON = -1
+WON_CLASS = -1
 """The class of the won board."""
 DEAL = -1
 """The column of a fresh deal. It takes the place of the won class, which is never shuffled."""
@@ -142,7 +142,7 @@ def of_blocked_boards(entries: Floats, won: float) -> Floats:
     """
     blocked = np.zeros_like(entries)
     blocked[1:] = entries[:-1]
-    blocked[:, WON] = won
+    blocked[:, WON_CLASS] = won
     return blocked
 
 

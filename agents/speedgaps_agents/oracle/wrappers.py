@@ -9,11 +9,11 @@ from typing import Any, SupportsFloat
 
 import gymnasium
 import numpy as np
-from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
+from gymnasium.vector import AutoresetMode, VectorEnv
 from numpy.typing import NDArray
 
-from speedgaps_agents.oracle.oracle import Oracle, game_of
-from speedgaps_env._core.base_env import ForwardsSettings
+from speedgaps_agents.oracle.oracle import Oracle
+from speedgaps_env._core.base_env import ForwardingVectorWrapper, ForwardsSettings, base_env_of
 from speedgaps_env._core.inputs import Info
 from speedgaps_env._jit import Records
 from speedgaps_env.env import SolitaireEnv
@@ -31,14 +31,12 @@ class LiveValues:
     """
 
     def __init__(self, env: Any, oracle: Oracle | None) -> None:
-        if oracle is not None and oracle.game != game_of(env):
-            raise InputError(f"this is the oracle of {oracle.game}, not of {game_of(env)}")
-        self.oracle = oracle or Oracle.for_env(env)
+        core = base_env_of(env)
+        if oracle is not None and oracle.game != core.game:
+            raise InputError(f"this is the oracle of {oracle.game}, not of {core.game}")
+        self.oracle = oracle or Oracle(core.game)
+        self.by_slot = core.has_slots
         self._env = env.unwrapped
-        if isinstance(self._env, SolitaireEnv | SolitaireVectorEnv):
-            self.by_slot = self._env.has_slots
-        else:
-            self.by_slot = self._env.get_attr("has_slots")[0]
 
     def states(self) -> Records:
         """A `(boards,)` copy of the games as they stand."""
@@ -86,7 +84,7 @@ class ActionValues(
         return observation, reward, terminated, truncated, info
 
 
-class VectorActionValues(ForwardsSettings, VectorWrapper):
+class VectorActionValues(ForwardingVectorWrapper):
     """`ActionValues` for a vector env: `(num_envs, num_actions)` chances of winning on every call.
 
     Under `SameStep`, `final_info` gets the values of `final_obs`.

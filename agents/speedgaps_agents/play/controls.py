@@ -33,7 +33,8 @@ class Controls:
     """A session's board, with a row of buttons below it."""
 
     def __init__(self, session: Session, hints: bool = False) -> None:
-        self.session, self.hints = session, hints
+        self.session = session
+        self.hints = hints
         self.paused = session.player is None
         self.pointer: Point = (-1, -1)
         self._offered: list[Move] = []  # Those that the last click left to choose from.
@@ -73,22 +74,24 @@ class Controls:
                 button.press()
 
     def buttons(self) -> list[Button]:
-        session, game = self.session, self.session.task.game
-        kinds: list[tuple[str, bool, bool, Callable[[], None]]] = []
-        for label, action in offer_for(game).buttons(game).items():
-            live = action in session.actions and not self.watching
-            kinds.append((label, live, live, partial(self.play, action)))
-        kinds.append(("Undo", session.moves_made > 0, False, self._undo))
-        if session.has_hints:
-            kinds.append(("Hint", True, self.hints, self._toggle_hints))
-        kinds.append(("New deal", True, session.over, self._new_deal))
-        if session.player:
-            kinds.append(("Play" if self.paused else "Pause", True, False, self._toggle_pause))
+        session = self.session
         first = Box(MARGIN, self.board.height + 38, _BUTTON_WIDTH, _BUTTON_HEIGHT)
-        return [
-            Button(name, first.moved(index * (_BUTTON_WIDTH + SPACE), 0), live, lit, press)
-            for index, (name, live, lit, press) in enumerate(kinds)
-        ]
+        row: list[Button] = []
+
+        def add(name: str, press: Callable[[], None], live: bool = True, lit: bool = False) -> None:
+            box = first.moved(len(row) * (_BUTTON_WIDTH + SPACE), 0)
+            row.append(Button(name, box, live, lit, press))
+
+        for label, action in offer_for(session.task.game).buttons(session.task.game).items():
+            may_play = action in session.actions and not self.watching
+            add(label, partial(self.play, action), live=may_play, lit=may_play)
+        add("Undo", self._undo, live=session.moves_made > 0)
+        if session.has_hints:
+            add("Hint", self._toggle_hints, lit=self.hints)
+        add("New deal", self._new_deal, lit=session.over)
+        if session.player:
+            add("Play" if self.paused else "Pause", self._toggle_pause)
+        return row
 
     def framed(self, board: Picture) -> Picture:
         """A picture of the board, with the footer below it."""

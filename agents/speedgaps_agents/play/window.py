@@ -15,27 +15,31 @@ if TYPE_CHECKING:
 else:
     pygame = raster.pygame
 
-FPS, SLIDE_SECONDS = 60, 0.15
+FPS = 60
+SLIDE_SECONDS = 0.15
 _LONGEST_WAIT = 0.25  # Python sees Ctrl-C only between waits.
 
 
 def play(session: Session, speed: float, hints: bool = False) -> None:
     """Run until the window is closed. An agent makes `speed` moves a second."""
     with closing(Window(str(session.task))) as window:
-        player = Player(window, Controls(session, hints), speed)
+        loop = EventLoop(window, Controls(session, hints), speed)
         while not window.closed:
-            player.update()
+            loop.update()
 
 
-class Player:
+class EventLoop:
     def __init__(self, window: Window, controls: Controls, speed: float) -> None:
-        self.window, self.controls, self.pause = window, controls, 1 / speed
+        self.window = window
+        self.controls = controls
+        self.pause = 1 / speed
         window.show(controls.picture(), FPS)
         self._agents_turn = time.monotonic() + self.pause
 
     def update(self) -> None:
         """Wait briefly for the user or the agent, and show what they did."""
-        controls, before = self.controls, self.controls.board
+        controls = self.controls
+        before = controls.board
         wait = self._agents_turn - time.monotonic() if controls.watching else _LONGEST_WAIT
         events = self.window.events(min(wait, _LONGEST_WAIT))
         for event in events:
@@ -47,7 +51,8 @@ class Player:
         if changed:
             self._agents_turn = time.monotonic() + self.pause
         if before.cards != controls.board.cards:
-            start, seconds = time.monotonic(), min(SLIDE_SECONDS, self.pause)
+            start = time.monotonic()
+            seconds = min(SLIDE_SECONDS, self.pause)
             while (elapsed := time.monotonic() - start) < seconds:
                 between = sliding(before, controls.board, elapsed / seconds)
                 self.window.show(controls.framed(between), FPS)

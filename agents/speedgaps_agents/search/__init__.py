@@ -1,1 +1,1 @@
-"""Released paths, which only re-export."""
+"""The agents named `search`: a beam search in Gaps, and expectimax in Klondike."""

@@ -10,8 +10,16 @@ from speedgaps_agents.agent import BuiltInAgent, Masks
 from speedgaps_agents.oracle.pruning import gaps_to_try, narrow
 from speedgaps_agents.oracle.transpositions import key_after, key_of
 from speedgaps_env._core import rng
-from speedgaps_env._jit import Numbers, Record, Records, clear, inline, kernel, record_dtype
-from speedgaps_env.cards import NO_CARD
+from speedgaps_env._jit import (
+    Numbers,
+    Record,
+    Records,
+    clear,
+    inline,
+    kernel,
+    lowest_bit,
+    record_dtype,
+)
 from speedgaps_env.errors import InputError, whole_number
 from speedgaps_env.gaps import encoding, rules
 from speedgaps_env.gaps.env import Gaps
@@ -142,12 +150,10 @@ def _expand(beam: _Beam, side: int, i: int, seen: NDArray[np.int64], tie_key: np
     for gap in range(rules.GAPS):
         if not to_try >> state.gap_places[gap] & 1:
             continue
-        if state.gap_takes[gap] != NO_CARD:
-            _add_child(beam, side, i, state.gap_takes[gap], gap, seen, tie_key)
-        else:
-            for suit in range(rules.SUITS):
-                if rules.may_start_a_row(state, rules.two_of(state, suit)):
-                    _add_child(beam, side, i, rules.two_of(state, suit), gap, seen, tie_key)
+        cards = rules.cards_taken(state, gap)
+        while cards:
+            _add_child(beam, side, i, lowest_bit(cards), gap, seen, tie_key)
+            cards &= cards - 1
 
 
 @inline

@@ -10,6 +10,7 @@ import numpy as np
 from speedgaps_agents.solver.depth_first import UNDECIDED, new_workspace, search
 from speedgaps_agents.solver.line import MAX_ACTIONS, play_line
 from speedgaps_env._core import snapshot
+from speedgaps_env._core.base_env import base_env_of
 from speedgaps_env._core.state import LOST, PLAYING, WON
 from speedgaps_env._core.threads import ForkSafeLock
 from speedgaps_env._jit import Records
@@ -68,9 +69,7 @@ class Solver:
 
         An env that numbers its actions otherwise is refused, such as that of a features id.
         """
-        game: Any = getattr(getattr(env, "unwrapped", None), "game", None)
-        if game is None:
-            raise InputError(f"for_env takes a Klondike env, not {brief(env)}")
+        game: Any = base_env_of(env).game
         solver = cls(game, budget)
         actions = getattr(env, "single_action_space", env.action_space)
         if actions != gymnasium.spaces.Discrete(game.num_actions):

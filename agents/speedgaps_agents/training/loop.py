@@ -27,6 +27,7 @@ from speedgaps_agents.training.distill import Distill
 from speedgaps_agents.training.module import check_device, is_out_of_memory
 from speedgaps_agents.training.ppo import PPO
 from speedgaps_env._core.state import FIRST_VALIDATION_DEAL, WON
+from speedgaps_env._jit import keep_freed_memory
 from speedgaps_env.errors import InputError
 
 CHECKPOINT_SECONDS = 30
@@ -39,9 +40,7 @@ def train_run(folder: Path, device: str = "cpu", show_progress: bool = True) -> 
     """
     config = RunConfig.load(folder)
     device = check_device(device)
-    # Once glibc has freed a block this large, it stops handing smaller ones back to the system
-    # after every batch. Faulting them in again took a seventh of the time.
-    np.empty(30 * 2**20, np.uint8)
+    keep_freed_memory()
     with (
         SummaryWriter(str(folder / "tensorboard")) as tensorboard,
         _failures_explained(folder),

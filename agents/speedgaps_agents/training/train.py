@@ -27,7 +27,7 @@ from speedgaps_agents.training.config import (
 )
 from speedgaps_agents.workers import Workers
 from speedgaps_env._core.files import check_writable, write_atomically
-from speedgaps_env.errors import InputError, require, true_or_false, whole_number
+from speedgaps_env.errors import InputError, as_path, require, true_or_false, whole_number
 from speedgaps_env.ids import DEFAULT_ID, LADDER_IDS
 
 MAX_SEEDS = 1000
@@ -206,7 +206,7 @@ class _Plan:
 
 def _usable_folder(out: str | os.PathLike[str]) -> Path:
     """`out`, spelt so that commands take it neither for a built-in agent nor for a flag."""
-    folder = Path(out)
+    folder = as_path("out", out)
     name = str(folder)
     if re.search("[\0\ud800-\udfff]", name):  # TensorBoard and safetensors take only UTF-8.
         raise InputError(f"the folder name {name!r} is not valid text; choose another --out")

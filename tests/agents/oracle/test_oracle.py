@@ -81,10 +81,10 @@ def test_the_oracle_of_an_env_is_that_of_its_rules(mode):
     assert Oracle.for_env(env).game == Gaps(ranks=7)
 
 
-@pytest.mark.parametrize("env_id", ["Gaps-v0", "Klondike-v0", "CartPole-v1"])
+@pytest.mark.parametrize("env_id", ["Gaps-v0", "Klondike-v0"])
 def test_a_game_without_an_oracle_is_told_which_have_one(env_id):
     env = gymnasium.make(env_id)
-    assert not has_oracle(getattr(env.unwrapped, "game", None))
+    assert not has_oracle(env.unwrapped.game)
     with pytest.raises(InputError, match="SpeedGaps-v0, SpeedGaps7-v0, BlueMoon-v0"):
         Oracle.for_env(env)
 

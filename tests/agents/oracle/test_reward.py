@@ -179,7 +179,7 @@ def test_what_it_cannot_judge_is_refused():
     for build, cause in [
         (lambda: RegretReward(reversed_actions), r"changes the actions.*\(TransformAction\)"),
         (lambda: RegretReward(gymnasium.make("Klondike-v0")), "oracle"),
-        (lambda: RegretReward(gymnasium.make("CartPole-v1")), "oracle"),
+        (lambda: RegretReward(gymnasium.make("CartPole-v1")), "expected an env of speedgaps"),
         (lambda: RegretReward(gymnasium.make(ID, shuffles=1), Oracle.for_game(Gaps())), "not of"),
         (lambda: RegretReward(gymnasium.make_vec(ID)), "use VectorRegretReward"),
         (lambda: VectorRegretReward(gymnasium.make(ID)), "use RegretReward"),

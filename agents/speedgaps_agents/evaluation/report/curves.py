@@ -3,7 +3,6 @@
 import math
 import os
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -13,7 +12,7 @@ from speedgaps_agents.evaluation import intervals
 from speedgaps_agents.evaluation.report import style
 from speedgaps_agents.evaluation.results import AgentResult
 from speedgaps_agents.runs import WEIGHTS, load_weights
-from speedgaps_env.errors import InputError, one_of
+from speedgaps_env.errors import InputError, as_path, one_of
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
@@ -62,8 +61,8 @@ def curves_of(runs: Sequence[Any]) -> list[Curve]:
 
 def _with_unit(curve: Curve, run: Any) -> Curve:
     """A PPO run of an old release counted only the steps that had a choice."""
-    is_run_folder = isinstance(run, str | os.PathLike) and Path(run, WEIGHTS).is_file()
-    if is_run_folder and load_weights(Path(run)).history[-1]["steps"] is None:
+    weights = as_path("a run", run) / WEIGHTS if isinstance(run, str | os.PathLike) else None
+    if weights and weights.is_file() and load_weights(weights).history[-1]["steps"] is None:
         return curve._replace(measure=f"{curve.measure} (its steps leave out forced moves)")
     return curve
 

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from speedgaps_agents.networks.relational import ABSENT, GraphArrays, GraphEncoder, write
 from speedgaps_env._jit import Floats32, Record, Records, inline, kernel, signed, stack_bytes
 from speedgaps_env.cards import KING, NO_CARD, SUITS
-from speedgaps_env.klondike import encoding, rules
+from speedgaps_env.klondike import encoding, piles, rules
 from speedgaps_env.klondike.encoding import DRAW, MOVES
 from speedgaps_env.klondike.rules import CARDS, COLUMNS, FOUNDATION, RANK, STOCK, STOCK_SIZE, WASTE
 
@@ -19,7 +19,7 @@ def _relatives(card: int) -> list[int]:
     """A card's two parents, its two children, its twin of the same colour and rank, and the cards
     before and after it in its suit. NO_CARD stands for each that does not exist."""
     suit, rank = int(rules.SUIT[card]), int(RANK[card])
-    other_colour = suit ^ 1, suit ^ 2
+    other_colour = suit ^ 1, suit ^ 2  # The suits are C, D, H, S.
     parents = [(other, rank + 1) for other in other_colour]
     children = [(other, rank - 1) for other in other_colour]
     relatives = [*parents, *children, (suit ^ 3, rank), (suit, rank - 1), (suit, rank + 1)]
@@ -44,7 +44,10 @@ class KlondikeGraph(GraphEncoder):
 
 @inline
 def _is_purposeful(state: Record, action: int) -> bool:
-    """Whether a legal move of a card can lead anywhere. Most that cannot can be undone for ever."""
+    """Whether a legal move of a card can lead anywhere. Most that cannot can be undone for ever.
+
+    It keeps more moves than the features id's slots do, and the shipped weights rest on that.
+    """
     source, target = signed(MOVES[action, 0]), signed(MOVES[action, 1])
     if source >= FOUNDATION or target == FOUNDATION:
         return target == FOUNDATION
@@ -88,7 +91,7 @@ def _describe_table(state: Record, out: Floats32) -> None:
         state.placed / CARDS,
         state.height[STOCK] / STOCK_SIZE,
         state.height[WASTE] / STOCK_SIZE,
-        1.0 * (state.height[STOCK] > 0 and not state.seen[rules.top(state, STOCK)]),
+        1.0 * piles.stock_is_unseen(state),
         1.0 * (state.passes == 1),
         1.0 * (state.draw == 3),
         min(state.idle / STOCK_SIZE, 2.0),

@@ -41,7 +41,7 @@ class KlondikeLayout(Layout):
             "pile_at": np.r_[PILE + cards, np.zeros_like(piles)],
             "depth_at": np.r_[DEPTH + cards, FACE_DOWN + piles.clip(max=STOCK)],
             # By relation and node:
-            "kin": relatives.T,
+            "relatives": relatives.T,
             # By action:
             "source": CARDS + MOVES[:, 0].astype(int),
             "target": CARDS + MOVES[:, 1].astype(int),
@@ -68,7 +68,7 @@ class KlondikeLayout(Layout):
         counts = [numbers[:, at : at + 1] for at in range(IN_STOCK, NUMBERS)]
         return Nodes(
             symbols=[tables["rank"], tables["suit"], code, depth, *counts],
-            neighbours=[under, on, *tables["kin"]],
+            neighbours=[under, on, *tables["relatives"]],
             sources=under[:, tables["source"]],  # Under a pile's node lies its top card.
             targets=under[:, tables["target"]],
         )

@@ -1,6 +1,5 @@
 """The command that makes the shipped values: `python -m speedgaps_agents.search.klondike`."""
 
-import shlex
 import sys
 from dataclasses import asdict
 from pathlib import Path
@@ -17,8 +16,7 @@ from speedgaps_agents._io.documents import (
 from speedgaps_agents._io.signals import stop_requests
 from speedgaps_agents.networks.tensor_files import TensorFile
 from speedgaps_agents.search.klondike import network, selfplay
-from speedgaps_agents.search.klondike.network import FORMAT, History, Network, Stage, read_history
-from speedgaps_agents.search.klondike.players import shipped_values
+from speedgaps_agents.search.klondike.network import FORMAT, History, Network, Stage
 from speedgaps_env import ids
 from speedgaps_env._core.files import write_atomically
 from speedgaps_env._jit.compiler import run_time
@@ -31,7 +29,7 @@ _BATCH = 1000  # The games that share a learning rate. Between batches the run c
 _CHECKPOINT_EVERY = 100 * _BATCH
 
 
-def main(env: str, games: int, out: Path = Path("runs/values"), from_shipped: bool = False) -> None:
+def main(env: str, games: int, out: Path = Path("runs/values")) -> None:
     """Learn the values of one Klondike id by self-play, on one core.
 
     A run that is stopped goes on from its checkpoint when the same command is given again, and ends
@@ -42,24 +40,19 @@ def main(env: str, games: int, out: Path = Path("runs/values"), from_shipped: bo
         games: How many games to play.
         out: The folder for ENV.safetensors, ENV.json and ENV.checkpoint. To ship the values, copy
             the first two into this package's `values` folder.
-        from_shipped: Start from the shipped values, and not from random weights.
     """
     one_of("env", env, ids.KLONDIKE)
     game = Klondike.from_rules(ids.KLONDIKE[env])
     whole_number("games", games, 1, 10**12)
-    words = ["python", "-m", str(__package__), "--env", env, "--games", str(games)]
-    if from_shipped:
-        words.append("--from-shipped")
-    command = shlex.join(words)
+    command = f"python -m {__package__} --env {env} --games {games}"
 
     checkpoint = out / f"{env}.checkpoint"
     if checkpoint.exists():
         values, squares, history = _resume(checkpoint, command)
     else:
-        values = network.load(shipped_values(game)) if from_shipped else network.new_network()
+        values = network.new_network()
         squares = network.new_squares()
-        history = read_history(shipped_values(game)) if from_shipped else History()
-        history.stages.append(Stage(command))
+        history = History([Stage(command)])
         _save_checkpoint(checkpoint, values, squares, history)
 
     stage = history.stages[-1]
@@ -69,7 +62,7 @@ def main(env: str, games: int, out: Path = Path("runs/values"), from_shipped: bo
             goal = min(games, (before // _CHECKPOINT_EVERY + 1) * _CHECKPOINT_EVERY)
             wins = 0.0
             while stage.games < goal and not stops:
-                wins += _learn_batch(game, values, squares, history, games)
+                wins += _learn_batch(game, values, squares, stage, games)
             _save_checkpoint(checkpoint, values, squares, history)
             share = wins / max(stage.games - before, 1)
             print(f"{stage.games:,} games, {stage.seconds:.0f} s: won {share:.2%}", flush=True)
@@ -80,16 +73,14 @@ def main(env: str, games: int, out: Path = Path("runs/values"), from_shipped: bo
 
 
 def _learn_batch(
-    game: Klondike, values: Network, squares: NDArray[np.float64], history: History, games: int
+    game: Klondike, values: Network, squares: NDArray[np.float64], stage: Stage, games: int
 ) -> float:
     """Play the next batch of a stage of `games`, on new deals, and return the wins."""
-    stage = history.stages[-1]
     count = min(_BATCH, games - stage.games)
     done = (stage.games + count / 2) / games
     rate = _RATE * min(done / _WARM_UP, 1 - done)
-    first = sum(earlier.games for earlier in history.stages)
     started = run_time()
-    wins = selfplay.learn(game, values, squares, range(first, first + count), rate)
+    wins = selfplay.learn(game, values, squares, range(stage.games, stage.games + count), rate)
     stage.games += count
     stage.seconds = round(stage.seconds + run_time() - started, 3)
     return wins

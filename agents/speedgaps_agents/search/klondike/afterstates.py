@@ -23,7 +23,7 @@ from speedgaps_env._core import rng
 from speedgaps_env._jit import Record, Records, inline, kernel, lowest_bit, record_dtype, signed
 from speedgaps_env.klondike.rules import COLUMNS, STOCK_SIZE
 
-DRAW = 1 << 14
+DRAW_BIT = 1 << 14
 """A bit that is no card's. As a tableau move, it draws an unseen card."""
 MAX_POSITIONS = 1024
 MAX_AFTERSTATES = 128
@@ -70,7 +70,7 @@ def list_afterstates(
         out: Takes the afterstates, without their values.
     """
     _start(layout, met[0], nodes[0], slots)
-    reveals = (met[0]["dealt"] & ~layout.bottoms) | DRAW
+    reveals = (met[0]["dealt"] & ~layout.bottoms) | DRAW_BIT
     hoped_to_foundation, hoped_to_tableau = outlook(
         layout, met[0], stock, positions.columns_in_use(met[0])
     )
@@ -84,10 +84,10 @@ def list_afterstates(
         to_foundation, to_tableau = dominance.moves(layout, position, allowed)
         legal = positions.foundation_moves(position, positions.in_reach(layout, position))
         if stock and allowed == ANY_MOVE and not dominance.safe_moves(layout, position, legal):
-            to_tableau |= DRAW
+            to_tableau |= DRAW_BIT
 
         # The reveals that are open here come too late after any other move.
-        room = positions.has_room(position) | DRAW
+        room = positions.has_room(position) | DRAW_BIT
         late_to_foundation = (node.late_to_foundation | to_foundation) & reveals & legal
         late_to_tableau = (node.late_to_tableau | to_tableau) & reveals & room
         to_open = hoped_to_foundation & ~late_to_foundation | hoped_to_tableau & ~late_to_tableau
@@ -122,7 +122,7 @@ def list_afterstates(
                 if found > index:
                     child.late_to_foundation |= late_to_foundation
                     # A draw would have covered a card of the talon, so it is not late after one.
-                    not_late = DRAW if abs(move) & position.talon else 0
+                    not_late = DRAW_BIT if abs(move) & position.talon else 0
                     child.late_to_tableau |= late_to_tableau & ~not_late
         index += 1
     return count
@@ -180,7 +180,7 @@ def mix(key: int, number: int) -> int:
 @inline
 def play_last(layout: Record, position: Record, move: int) -> int:
     """Play an afterstate's last move. Returns its column's face-down cards, or 0 for a draw."""
-    if move == DRAW:
+    if move == DRAW_BIT:
         return 0
     positions.play(layout, position, abs(move), move < 0)
     return layout.depth[lowest_bit(abs(move))]

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from speedgaps_agents.agent import BuiltInAgent, Masks
 from speedgaps_agents.heuristics.klondike import greedy_actions
 from speedgaps_agents.search.klondike import afterstates, expectimax, network
-from speedgaps_agents.search.klondike.afterstates import DRAW, key_of
+from speedgaps_agents.search.klondike.afterstates import DRAW_BIT, key_of
 from speedgaps_agents.search.klondike.expectimax import NO_MOVE, Memo, Tree
 from speedgaps_agents.search.klondike.network import Network
 from speedgaps_agents.solver import dominance
@@ -32,6 +32,7 @@ from speedgaps_env.klondike.env import Klondike
 from speedgaps_env.klondike.rules import FOUNDATION, STOCK, WASTE
 
 VALUES = Path(__file__).parent / "values"
+_ONE_PASS = VALUES / "KlondikeOnePass-v0.safetensors"
 """`ID.safetensors` holds an id's network, and `ID.json` the commands that made it."""
 
 _PASS_COST = 0.15  # Chosen on validation deals.
@@ -86,7 +87,7 @@ def shipped_values(game: Klondike) -> Path:
     if game.draw == 3:
         return VALUES / "Klondike3-v0.safetensors"
     if game.passes == 1:
-        return VALUES / "KlondikeOnePass-v0.safetensors"
+        return _ONE_PASS
     return VALUES / "Klondike-v0.safetensors"
 
 
@@ -97,7 +98,7 @@ def _loaded(path: Path, game: Klondike) -> tuple[Network, Memo]:
 
 
 def _new_tree(values: Network, game: Klondike) -> Tree:
-    learnt_with_a_limit = game.draw == 1 and game.passes == 1
+    learnt_with_a_limit = shipped_values(game) == _ONE_PASS
     return expectimax.new_tree(values, 0.0 if learnt_with_a_limit else _PASS_COST)
 
 
@@ -136,7 +137,7 @@ def _can_plan(state: Record) -> bool:
 
 @inline
 def _unseen_stock(state: Record) -> int:
-    return 0 if state.seen[rules.top(state, STOCK)] else signed(state.height[STOCK])
+    return signed(state.height[STOCK]) if piles.stock_is_unseen(state) else 0
 
 
 @inline
@@ -169,7 +170,7 @@ def _first_of_win(tree: Tree) -> int:
 
 @inline
 def _action(state: Record, move: int) -> int:
-    if move == DRAW:
+    if move == DRAW_BIT:
         return encoding.DRAW
     return next_action(state, signed(CARD[lowest_bit(abs(move))]), move < 0)
 
