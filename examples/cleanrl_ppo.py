@@ -216,6 +216,8 @@ def train(args: Args, log: Path) -> Agent:
 
 def main(args: Args) -> None:
     log = Path("logs", args.name, f"{args.env_id}-{args.seed}")
+    if log.exists():
+        raise SystemExit(f"{log} holds an earlier run: delete it, or give another --name")
     agent = train(args, log)
     evaluation = evaluate(
         {args.name: agent},

@@ -34,6 +34,16 @@ def test_a_run_plays_the_same_games_under_either_id(train, env):
     assert games_of("run", env, sample=True).tolist() != games_of("run", env).tolist()
 
 
+def test_a_function_beside_a_features_run_gets_the_plain_id(train):
+    def first_legal(observations, masks):
+        assert observations.shape[1] == 704
+        return masks.argmax(axis=1)
+
+    train(f"--env {ENV} --steps 128 --out run")
+    assert evaluate(["run", "greedy"], games=2, regret=False).task.env == ENV
+    assert evaluate(["run", first_legal], games=2, regret=False).task.env == "SpeedGaps-v0"
+
+
 def test_play_and_record_play_it_as_evaluate_does(train, monkeypatch, capsys, tmp_path):
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "minari"))
     train(f"--env {ENV} --steps 128 --out run")

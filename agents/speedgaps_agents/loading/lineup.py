@@ -13,6 +13,7 @@ from speedgaps_agents.loading import built_in, load_player, trained_on
 from speedgaps_agents.loading.entries import Entry, Kind, Parsed, parse
 from speedgaps_agents.oracle import is_cheap
 from speedgaps_agents.task import Task, task_of
+from speedgaps_env import ids
 from speedgaps_env.errors import InputError
 
 Entries = Entry | Sequence[Entry] | Mapping[str, Entry | Sequence[Entry]]
@@ -97,14 +98,22 @@ def as_list(given: Any) -> list[Any]:
 
 
 def _own_task(listed: Sequence[Run], rules: dict[str, Any]) -> Task:
-    """The game that the runs were trained on, or the default id if they name none."""
+    """The game that the runs were trained on, or the default id if they name none.
+
+    It is a features id only if all were made for one. A function says nothing of that, and would
+    get the features in place of its usual observation.
+    """
     trained = [task for run in listed if (task := trained_on(run.entry, rules))]
     tasks = [Task.of(task.env, task.rules | rules) for task in trained]
     if any(task.game != tasks[0].game for task in tasks):
         names = ", ".join(dict.fromkeys(map(str, tasks)))
         raise InputError(f"the agents were trained on {names}: name the id to play, as env")
-    plain = [task for task in tasks if not task.on_features]
-    return (plain or tasks or [Task(rules=rules)])[0]
+    if not tasks:
+        return Task(rules=rules)
+    has_function = any(run.entry.kind is Kind.CODE for run in listed)
+    if all(task.on_features for task in tasks) and not has_function:
+        return tasks[0]
+    return Task(ids.plain_id(tasks[0].env), tasks[0].rules)
 
 
 def _runs_to_load(entries: Entries, task: Task | None) -> list[Run]:
