@@ -21,6 +21,7 @@ import gymnasium
 import numpy as np
 import torch
 import tyro
+from msgspec.structs import replace
 from sb3_contrib import MaskablePPO
 from stable_baselines3 import PPO
 from stable_baselines3.common.utils import LinearSchedule
@@ -209,6 +210,8 @@ def run(
                 suite=suite,
                 games=games,
             )
+        if not method.learns:  # It is a yardstick, as the built-in agents are, and enters no track.
+            evaluation = Evaluation([replace(evaluation[method.name], built_in=True)])
         evaluation.save(path)
         score = evaluation[method.name].normalized_score
         seconds = time.process_time() - started

@@ -20,11 +20,10 @@ class TreeSearch:
 
     def __init__(self, env_id: str, simulations: int) -> None:
         self.simulator = Simulator.for_env(gymnasium.make(env_id, on_illegal="raise"))
-        self.simulations, self.rng, self.sample = (
-            simulations,
-            np.random.default_rng(0),
-            ActionSampler(0),
-        )
+        self.simulations = simulations
+        # All games share these, so a result repeats exactly only with the same batch size.
+        self.rng = np.random.default_rng(0)
+        self.sample = ActionSampler(0)
 
     def __call__(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         actions, has_choice = masks.argmax(axis=1), masks.sum(axis=1) > 1

@@ -222,9 +222,11 @@ def test_an_end_of_an_interval_that_rounds_to_zero_keeps_its_sign():
 
 
 def test_learning_scores_over_different_steps_get_a_note(learners, tmp_path):
-    assert "own steps" not in str(learners)
+    assert "differ in length" not in str(learners)
     logs = {str(steps): record(tmp_path / str(steps), steps=steps) for steps in (2000, 4000)}
-    assert "own steps" in str(compare({name: evaluate(log=log) for name, log in logs.items()}))
+    assert "differ in length" in str(
+        compare({name: evaluate(log=log) for name, log in logs.items()})
+    )
 
 
 def test_protocol_1_joins_on_the_new_scale_and_is_marked():

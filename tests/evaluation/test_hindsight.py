@@ -124,7 +124,7 @@ def test_the_report_shows_each_example_and_says_that_it_is_no_regret(found, tmp_
     report.write_report(found, path := tmp_path / "report.html")
     page = path.read_text("utf-8")
     assert page.count('<svg class="board"') == sum(len(a.hindsight.examples) for a in found.agents)
-    assert "Hindsight is no regret" in page
+    assert "Hindsight is not regret" in page
 
 
 def test_the_command_of_an_example_opens_it_under_any_rules(found, monkeypatch, capsys):

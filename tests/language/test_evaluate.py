@@ -246,7 +246,7 @@ def test_it_is_not_asked_before_the_number_of_games_is_given():
 
 def test_each_evaluation_keeps_its_replies_in_a_new_file_under_runs(capsys):
     results = [result_of(Model(reply)) for reply in (first_listed, lambda prompt: "pass")]
-    files = re.findall(r"The replies are kept in (runs/\S+)", capsys.readouterr().err)
+    files = re.findall(r"The replies go to (runs/\S+)", capsys.readouterr().err)
     assert [len(lines(file)) for file in files] == [result.replies.total for result in results]
     assert results[0].wins > results[1].wins == 0
     with pytest.raises(InputError, match="2 files have replies of model"):

@@ -196,7 +196,11 @@ class Comparison:
         """What stands under every table and plot of these methods on these ids."""
         notes = [*self._games_notes(methods, envs), "Intervals are at 95%."]
         if self._learned_for_different_steps(methods, envs):
-            notes.append("A learning score is the mean over a run's own steps, which differ here.")
+            notes.append(
+                "These runs differ in length, so their learning scores are not comparable."
+            )
+        if any("plain id" in tables.manners_of(*self.runs_of(name, envs)) for name in methods):
+            notes.append("An agent that plays the plain id is scored on the features id's scale.")
         notes += tables.protocol_notes({name: self.departures_of(name, envs) for name in methods})
         return notes + [f"{origin} is {tables.PARTIAL}" for origin in self.stopped]
 

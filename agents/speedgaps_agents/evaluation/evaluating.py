@@ -71,8 +71,9 @@ def evaluate(
         regret: Whether the oracle judges each move. By default it does where that is quick. In
             Klondike, True has the solver look at the lost games in hindsight.
         seed: For the agents that need randomness.
-        batch_size: The most boards that an agent gets at once. No result depends on it.
-        workers: A number of processes, or a `Workers`. No result depends on it.
+        batch_size: The most boards that an agent gets at once. No result depends on it, unless an
+            agent has randomness that `reset(seeds)` does not fix for each board.
+        workers: A number of processes, or a `Workers`. The same holds for it.
         progress: Whether to show a progress bar on a terminal.
         transcripts: The file that gets each prompt and reply of the agents that read text. By
             default a new one under `runs/transcripts/`.

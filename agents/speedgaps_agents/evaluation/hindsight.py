@@ -1,6 +1,6 @@
 """The solver as a judge: which deals can be won, and which move lost a game that could be.
 
-This is no regret. The solver sees every card, and that move may have been the best guess.
+This is not regret. The solver sees every card, and that move may have been the best guess.
 """
 
 from collections.abc import Iterator, Mapping, Sequence

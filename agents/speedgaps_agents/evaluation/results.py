@@ -123,6 +123,7 @@ class AgentResult(Record, frozen=True, kw_only=True):
         """The ways in which this run and its evaluation depart from the benchmark's protocol."""
         too_long = (self.training_steps or 0) > protocol.MOST_STEPS
         is_off_track = self.track == "open" and not (self.task.env in ids.ENV_IDS or self.built_in)
+        has_log = self.learning is not None
         knows_the_game = self.source in BUILT_IN and self.source != "random"
         too_few = 0 < self.num_games < protocol.FEWEST_GAMES
         checks = {
@@ -132,7 +133,8 @@ class AgentResult(Record, frozen=True, kw_only=True):
             "no trained agent was played": self.num_games == 0,
             f"fewer than {protocol.FEWEST_GAMES:,} games": too_few,
             f"more than {protocol.STEPS:,} steps": too_long and self.track != "open",
-            "this id is for the raw or the features track, which must be stated": is_off_track,
+            "no track was stated, and the default, open, lacks this id": is_off_track and has_log,
+            "the open track lacks this id, and the others need a log": is_off_track and not has_log,
             "a built-in agent that knows the game": self.track != "open" and knows_the_game,
             "trained on test deals": self.learning is not None and self.learning.saw_test_deals,
         }

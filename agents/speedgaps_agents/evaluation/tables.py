@@ -288,4 +288,4 @@ def _hindsight_notes(agent: AgentResult) -> list[str]:
         notes.append(
             f"{hindsight.undecided_deals:,} more are undecided, and count as not winnable."
         )
-    return [*notes, "Hindsight is no regret: a move that lost may have been the best guess."]
+    return [*notes, "Hindsight is not regret: a move that lost may have been the best guess."]

@@ -135,7 +135,7 @@ def keeping(
     file = _default_file(agents, resume) if path is None else as_path("transcripts", path)
     transcripts = Transcripts(file, agents, resume)
     if path is None:
-        tell(f"The replies are kept in {file}")
+        tell(f"The replies go to {file}")
     try:
         yield transcripts
     except BaseException:

@@ -94,6 +94,8 @@ def _parse_name(name: str) -> Parsed:
         return Parsed(Kind.SB3, Path(f"{name}.zip"))
     if ":" in name and name.rpartition(":")[2].isidentifier():
         return Parsed(Kind.IMPORT, name)
+    if path.suffix == ".zip":
+        raise InputError(f"there is no file {name}. Name each model by itself, with no pattern")
     if name in (*ids.registered, *ids.FEATURE_IDS):
         raise InputError(f"{name} is an env id and no agent: give it as env")
     raise InputError(

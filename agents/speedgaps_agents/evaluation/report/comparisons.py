@@ -109,7 +109,9 @@ def ladder_figure(
     methods = [name for name in scored if name not in built_in]
     methods += [name for name in built_in if name == "greedy" or not methods]
     if not methods:
-        raise InputError(f"no result has a {METRICS[metric].title} on an id of the ladder")
+        raise InputError(
+            f"the ladder's plot needs a {METRICS[metric].title} on one of {', '.join(LADDER_IDS)}"
+        )
     labels, caption = _described(comparison, methods, envs)
     figure, [axes] = _panels(1, 3.8, [_LINES, *caption], legend=labels)
 
