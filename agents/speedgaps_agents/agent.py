@@ -165,7 +165,8 @@ class Player:
             masks = self.game.masks_unchecked(states[shown])
             return self.agent.act(in_their_rows(observations), in_their_rows(masks), boards)
 
-        features, filled, moves = map(in_their_rows, self.game.features.observe(states[shown]))
+        seen = self.game.features.observe_unchecked(states[shown])
+        features, filled, moves = map(in_their_rows, seen)
         slots = np.zeros(len(states), np.int64)
         choosing = boards[filled[boards].sum(axis=1) > 1]  # A features id plays the other moves.
         if len(choosing):
