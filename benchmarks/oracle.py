@@ -10,12 +10,13 @@ import tyro
 
 from speedgaps_agents import Oracle, policy_values
 from speedgaps_agents.oracle.classes import class_lengths, shuffled
-from speedgaps_agents.oracle.depth_first import Numbers, Search
+from speedgaps_agents.oracle.depth_first import Search
 from speedgaps_agents.oracle.transpositions import UNKNOWN
 from speedgaps_agents.oracle.value_table import DEAL, Z95, of_blocked_boards
 from speedgaps_agents.task import Task
 from speedgaps_agents.workers import Workers
 from speedgaps_env._core.state import FIRST_TRAINING_DEAL, LAST_DEAL
+from speedgaps_env._jit import Numbers
 
 BLAKE_AND_GENT = 0.24902
 BATCH = 1000

@@ -99,7 +99,9 @@ def figure(name: str, drawn: object, description: str) -> str:
 
 
 def learners_of(comparison: Comparison) -> list[str]:
-    return [name for name in comparison.methods if comparison.overall(name, "learning")]
+    """The methods that may be ranked: they learnt on all ids, and meet the protocol."""
+    learners = [name for name in comparison if comparison.overall(name, "learning")]
+    return [name for name in learners if not comparison.departures_of(name, LADDER_IDS)]
 
 
 def ladder_section(whole: Comparison) -> list[str]:
@@ -113,7 +115,7 @@ def ladder_section(whole: Comparison) -> list[str]:
         scores_table(ladder, "learning"),
         notes(ladder),
         differences(ladder, learners),
-        figure("ladder-curves.png", report.learning_scores_figure(ladder), "Learning curves"),
+        figure("ladder-curves.png", report.learning_scores_figure(drawn), "Learning curves"),
     ]
 
 
@@ -143,14 +145,14 @@ def lambda_section() -> list[str]:
     ]
 
 
-def margins_section(whole: Comparison) -> list[str]:
-    """The two parts of the margin of a difference, from the learners' own runs."""
-    ladder = whole.only(envs=LADDER_IDS)
+def margins_section() -> list[str]:
+    """The two parts of the margin of a difference, from the baselines' own runs."""
+    ladder = compare(reference=True).only(envs=LADDER_IDS)
     learners = learners_of(ladder)
     rows = [{"Final score": "Spread from seed to seed"}, {"Final score": "Margin of 10,000 games"}]
     for env in LADDER_IDS:
         cells = [ladder[name][env] for name in learners]
-        spreads = [np.std(cell.values("final"), ddof=1) for cell in cells if len(cell.runs) > 1]
+        spreads = [np.std(cell.values("final"), ddof=1) for cell in cells]
         first_runs = {cell.name: {env: Sweep(cell.name, cell.runs[:1])} for cell in cells}
         single = Comparison(first_runs, {env: Task(env)})
         margins = [np.ptp(single.difference(*pair)[1]) / 2 for pair in combinations(learners, 2)]
@@ -241,7 +243,7 @@ def with_submissions(folders: list[Path]) -> Comparison:
 def page(submissions: Path = SUBMISSIONS) -> str:
     folders = sorted(submissions.glob("*/"))
     whole = with_submissions(folders)
-    sections = ladder_section(whole) + lambda_section() + margins_section(whole)
+    sections = ladder_section(whole) + lambda_section() + margins_section()
     sections += features_section(whole) + games_section(whole) + submissions_section(folders)
     return "\n".join([INTRODUCTION, *sections])
 

@@ -59,11 +59,8 @@ def shares(
 ) -> None:
     """The share of the test deals that can be won. Batches in `journal` are not solved again."""
     done = json.loads(journal.read_text()) if journal.exists() else {}
-    batches = {
-        f"{env_id} {(part := range(deals)[start : start + BATCH])} {BUDGET}": (env_id, part)
-        for env_id in envs
-        for start in range(0, deals, BATCH)
-    }
+    parts = [range(deals)[start : start + BATCH] for start in range(0, deals, BATCH)]
+    batches = {f"{env_id} {part} {BUDGET}": (env_id, part) for env_id in envs for part in parts}
     missing = [name for name in batches if name not in done]
     counted = Workers(workers).map(_count, map(batches.get, missing))
     for name, counts in zip(missing, counted, strict=True):
@@ -83,7 +80,8 @@ def shares(
 
 def _count(batch: tuple[str, range]) -> Counter[str]:
     """Each win counts only once the env has played it."""
-    env, counts = Task(batch[0]).make(observation="cards", on_illegal="raise"), Counter[str]()
+    env = Task(batch[0]).make(observation="cards", on_illegal="raise")
+    counts = Counter[str]()
     solver = Solver.for_env(env)
     for deal in batch[1]:
         solution = solver.solve(_dealt(env, deal))
@@ -99,7 +97,8 @@ def _dealt(env: SolitaireEnv, deal: int) -> bytes:
 
 
 def _time(solver: Solver, env: SolitaireEnv, deal: int) -> tuple[float, bool, int]:
-    snapshot, started = _dealt(env, deal), time.process_time()
+    snapshot = _dealt(env, deal)
+    started = time.process_time()
     solution = solver.solve(snapshot)
     return time.process_time() - started, solution.winnable is not None, solution.states
 

@@ -24,7 +24,8 @@ def main(env_id: str = "SpeedGapsFeatures-v0", steps: int = 204_800) -> None:
     env = GymWrapper(boards, categorical_action_encoding=True)
     env.set_seed(0)
 
-    inputs, actions = envs.single_observation_space.shape[0], int(envs.single_action_space.n)
+    inputs = envs.single_observation_space.shape[0]
+    actions = int(envs.single_action_space.n)
     actor = ProbabilisticActor(
         TensorDictModule(MLP(inputs, actions, num_cells=[64, 64]), ["observation"], ["logits"]),
         in_keys={"logits": "logits", "mask": "action_mask"},

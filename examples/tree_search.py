@@ -26,7 +26,8 @@ class TreeSearch:
         self.sample = ActionSampler(0)
 
     def __call__(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        actions, has_choice = masks.argmax(axis=1), masks.sum(axis=1) > 1
+        actions = masks.argmax(axis=1)
+        has_choice = masks.sum(axis=1) > 1
         if has_choice.any():
             actions[has_choice] = self.search(observations[has_choice])
         return actions
@@ -37,8 +38,10 @@ class TreeSearch:
         children, visits, wins = (np.zeros(shape, np.int32) for _ in range(3))
         for leaf in range(1, self.simulations + 1):
             states = self.simulator.from_observations(observations, self.rng.integers(2**63))
-            games, nodes = np.arange(len(states)), np.zeros(len(states), int)
-            path, won = [], np.zeros(len(states), np.int32)
+            games = np.arange(len(states))
+            nodes = np.zeros(len(states), int)
+            path = []
+            won = np.zeros(len(states), np.int32)
             while len(games):  # Down the tree, until a game ends or leaves it.
                 bounds = upper_bounds(wins[games, nodes], visits[games, nodes])
                 actions = np.where(self.simulator.masks(states[games]), bounds, -1).argmax(axis=1)
@@ -56,7 +59,8 @@ class TreeSearch:
 
     def rollout(self, states: np.ndarray) -> np.ndarray:
         """Whether random play wins from each state. One that has ended earns nothing more."""
-        games, won = np.arange(len(states)), np.zeros(len(states), bool)
+        games = np.arange(len(states))
+        won = np.zeros(len(states), bool)
         while len(games):
             actions = self.sample(self.simulator.masks(states))
             states, rewards, ended = self.simulator.step(states, actions)

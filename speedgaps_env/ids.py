@@ -33,6 +33,11 @@ registered: list[str] = []
 """Every plain id that `register_game` has given to Gymnasium, beginning with the ladder."""
 
 
+def all_ids() -> tuple[str, ...]:
+    """The plain ids, and then the features ids."""
+    return *registered, *FEATURE_IDS
+
+
 def features_id(env_id: str) -> str:
     """The features id of an id of either kind."""
     if env_id in LADDER_IDS and env_id not in ENV_IDS:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from speedgaps_env._core import log_folder
 from speedgaps_env._core.base_env import ForwardingVectorWrapper, ForwardsSettings
-from speedgaps_env._core.log_folder import FIRST_ACTION, WAITED, Recorded, Run
+from speedgaps_env._core.log_folder import FIRST_ACTION, RUN_FILE, WAITED, Recorded, Run
 from speedgaps_env._core.recorder import DISCARDED, Recorder, for_each_recorder
 from speedgaps_env._jit import Numbers, Records
 from speedgaps_env.env import SolitaireEnv
@@ -180,7 +180,7 @@ def read_log(folder: Folder) -> TrainingLog:
         env_class = _env_class(run.env)
         game = env_class.game_class.from_rules(run.rules)
     except InputError as error:
-        raise InputError(f"cannot read {path / log_folder.RUN_FILE}: {error}") from None
+        raise InputError(f"cannot read {path / RUN_FILE}: {error}") from None
     num_actions = game.features.slots if env_class.has_slots else game.num_actions
     envs = log_folder.read_games(path, run, num_actions)
     if not envs:

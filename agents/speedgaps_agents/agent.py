@@ -115,7 +115,7 @@ class Player:
     agent: BatchAgent
     game: Game
     source: str
-    """What kind of agent it is: a built-in name, `"network"`, or a hash of its code."""
+    """Its kind: a built-in name, `"planner"`, `"network"`, or a hash of its code."""
     built_in: bool = False
     """Whether it is a shipped agent that plays under its own name."""
     uses_features: bool = False

@@ -16,7 +16,7 @@ from speedgaps_agents.evaluation.play import play
 from speedgaps_agents.evaluation.protocol import scale_of
 from speedgaps_agents.loading import load_player
 from speedgaps_agents.oracle import Oracle, VectorActionValues
-from speedgaps_agents.task import Task
+from speedgaps_agents.task import Task, task_of
 from speedgaps_env import __version__
 from speedgaps_env._core.files import check_writable, scratch_beside
 from speedgaps_env._core.state import FIRST_TRAINING_DEAL, LAST_DEAL
@@ -36,7 +36,7 @@ _OVERHEAD = 8192  # More than the bytes that HDF5 keeps about one array.
 
 def record(
     dataset_id: str,
-    task: Task,
+    task: Task | str,
     agent: Agent,
     games: int,
     *,
@@ -50,7 +50,7 @@ def record(
 
     Args:
         dataset_id: Minari's name for it, such as `speedgaps/greedy-v0`.
-        task: The id to play, such as `Task("SpeedGaps-v0")`.
+        task: The id to play, or a `Task` with other rules.
         agent: What `evaluate` takes as one agent, unless it has `wrap` or reads text.
         games: How many episodes to record.
         first_deal: Deals count up from this one. The default is the first training deal.
@@ -62,6 +62,7 @@ def record(
     for module in "h5py", "PIL":  # Minari's storage needs them, but names no extra of ours.
         require(module, "minari")
     minari = require("minari", "minari")
+    task = task_of(task, {})
     games = whole_number("games", games, 1, MAX_GAMES)
     first_deal = whole_number("first_deal", first_deal, 0, LAST_DEAL + 1 - games)
     player = load_player(name, agent, task.game, on_features=task.on_features, seed=seed)

@@ -29,7 +29,7 @@ class Task:
     def __post_init__(self) -> None:
         if isinstance(self.env, str):  # Gymnasium's way to name the module that registers an id.
             object.__setattr__(self, "env", self.env.removeprefix("speedgaps_env:"))
-        one_of("the env id", self.env, (*ids.registered, *ids.FEATURE_IDS))
+        one_of("the env id", self.env, ids.all_ids())
         self.game  # noqa: B018 - Checks the rule arguments.
 
     def __str__(self) -> str:

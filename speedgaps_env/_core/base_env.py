@@ -279,8 +279,12 @@ class ForwardingVectorWrapper(ForwardsSettings, VectorWrapper):
 
     def action_masks(self) -> NDArray[np.bool_]:
         """The legal actions, as `(num_envs, num_actions) bool`."""
-        env = self._base_env
-        return env._masks() if isinstance(env, BaseEnv) else np.array(env.call("action_masks"))
+        env: Any = self.env
+        while not hasattr(env, "action_masks"):
+            if env is env.unwrapped:  # Gymnasium's vectors of single envs.
+                return np.array(env.call("action_masks"))
+            env = env.env
+        return env.action_masks()
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name == "env":

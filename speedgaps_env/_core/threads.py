@@ -28,7 +28,8 @@ class Threads:
         if not others:
             return function(*args, *own)
         if self._pool is None or self._process != os.getpid():
-            self._pool, self._process = ThreadPoolExecutor(len(others)), os.getpid()
+            self._pool = ThreadPoolExecutor(len(others))
+            self._process = os.getpid()
         futures = [self._pool.submit(function, *args, *share) for share in others]
         return function(*args, *own) + sum(future.result() for future in futures)
 

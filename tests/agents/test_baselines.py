@@ -57,6 +57,13 @@ def test_random_play_on_features_draws_afresh_where_only_the_fractions_differ():
     assert np.bincount(slots, minlength=4).min() > 70
 
 
+def test_random_play_is_the_same_whatever_the_dtype_of_the_observation():
+    observations, info = Task().make_vec(50).reset(seed=0)
+    agent = make_agent("random", Task().game)
+    draws = [agent(observations.astype(kind), info["action_mask"]) for kind in ("i1", "f4", "?")]
+    assert (draws == draws[0]).all()
+
+
 def test_random_play_is_uniform_over_the_legal_moves_as_its_seed_varies():
     position = """
         AC -- 3C 4C 5C 6C 2D

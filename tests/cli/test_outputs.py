@@ -11,6 +11,7 @@ import pytest
 
 from speedgaps_agents import Evaluation
 from speedgaps_agents.cli import main
+from tests.evaluation.support import record
 from tests.stored.support import V1
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full and /proc")
@@ -137,3 +138,9 @@ def test_an_output_replaces_no_part_of_a_network(agent, output):
 def test_a_folder_is_refused_as_the_output_of_several_ids():
     with pytest.raises(SystemExit, match=r"directory|folder"):
         main(["evaluate", "--env", "all", "--csv", "."])
+
+
+def test_an_output_may_not_replace_a_logs_own_file(tmp_path):
+    log = record(tmp_path / "log", steps=100)
+    with pytest.raises(SystemExit, match="is an input"):
+        main(["evaluate", "--log", str(log), "--json", str(log / "speedgaps-log.json")])

@@ -169,3 +169,12 @@ def test_a_vector_wrapper_keeps_the_game_the_masks_and_only_in_reach(wrapper):
     before = envs.states.copy()
     envs.step(masks.argmax(axis=1), only=np.array([True, False]))
     assert (envs.states != before).tolist() == [True, False]
+
+
+def test_a_vector_wrapper_gives_the_masks_of_the_nearest_wrapper_that_has_any():
+    class Narrow(gymnasium.vector.VectorWrapper):
+        def action_masks(self):
+            return "narrowed"
+
+    envs = gymnasium.vector.VectorWrapper(Narrow(gymnasium.make_vec("SpeedGaps4-v0", 2)))
+    assert VectorMaskInObservation(envs).action_masks() == "narrowed"

@@ -216,6 +216,37 @@ def test_only_keeps_some_methods_and_ids_with_their_figures(files, capsys):
     assert "greedy" not in printed
 
 
+def test_only_keeps_the_differences_when_it_drops_the_first_method(files, capsys):
+    named = ["a=0.json", "b=1.json", "c=2.json", "--only", "b", "c"]
+    cli.main(["compare", *named])
+    assert "b minus" in capsys.readouterr().out
+    with pytest.raises(SystemExit, match="--only leaves out 'a'"):
+        cli.main(["compare", *named, "--against", "a"])
+
+
+def test_a_method_that_is_open_on_only_some_ids_is_marked(learners):
+    raw = learners["dice"]["SpeedGaps4-v0"].runs
+    comparison = compare({"mine": [raw, evaluate(dice(0), games=20)]})
+    assert "the open track on only some of its ids" in str(comparison)
+
+
+def test_tables_show_win_rates_if_an_id_has_no_scale(learners):
+    other_rules = evaluate("greedy", "SpeedGaps3-v0", games=20, shuffles=1)
+    comparison = compare({"mine": learners["dice"]["SpeedGaps4-v0"].runs}, other_rules)
+    assert str(comparison).startswith("Win rate")
+
+
+def test_a_file_without_games_bounds_only_the_leads_over_its_first_agent():
+    old = Evaluation.load(STORED / "v1/results.json")
+    assert old.difference("oracle")[1] == old["oracle"].lead_ci95
+    assert old.difference("greedy", "oracle")[1] == (-1, 1)
+
+
+def test_a_planner_of_ours_does_not_meet_the_raw_track_under_any_name(learners):
+    [run, *_] = learners["clever"]["SpeedGaps4-v0"].runs
+    assert "a built-in agent that knows the game" in run.departures
+
+
 def test_an_end_of_an_interval_that_rounds_to_zero_keeps_its_sign():
     assert tables.with_interval((0.014, (-0.0003, 0.028)), "+.3f") == "+0.014 (-0.000 to +0.028)"
     assert tables.percent(0.014, (-0.0003, 0.028), "+") == "+1.4% (-0.0 to +2.8)"

@@ -67,6 +67,8 @@ def run(arguments: Arguments) -> None:
     results = [{name: path} if name else path for name, path in files]
     comparison = compare(*results, reference=arguments.reference, against=arguments.against)
     comparison = comparison.only(*arguments.only)
+    if arguments.against not in (None, comparison.against):
+        raise InputError(f"--only leaves out {arguments.against!r}, which --against names")
     in_scores = None if arguments.cells is None else arguments.cells == "score"
     text = comparison.text(in_scores)
 

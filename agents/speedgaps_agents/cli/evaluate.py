@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 import tyro
 from tyro.conf import FlagCreatePairsOff
@@ -19,6 +19,8 @@ from speedgaps_agents.loading import lineup
 from speedgaps_agents.task import tasks_of
 from speedgaps_agents.workers import Workers
 from speedgaps_env._jit import CORES
+from speedgaps_env.errors import as_path
+from speedgaps_env.recording import RUN_FILE
 
 _Envs = Annotated[
     tuple[str, ...],
@@ -89,6 +91,8 @@ class _Output(NamedTuple):
 
     path: Path
     write: Callable[[Evaluation, Path], None]
+    can_say_partial: bool = True
+    """If not, its name has to say so."""
 
     def for_id(self, env: str, ids: int) -> Path:
         """With several ids, each gets a file of its own."""
@@ -100,6 +104,8 @@ def run(arguments: Arguments) -> None:
     outputs = _outputs(arguments)
     paths = [output.for_id(task.env, len(tasks)) for output in outputs for task in tasks]
     inputs = lineup.input_files(arguments.agents, tasks)
+    logs = [lineup.for_id(log, task) for log in arguments.log for task in tasks] or arguments.log
+    inputs += [as_path("log", log) / RUN_FILE for log in logs]
     check_outputs(
         [arguments.json, arguments.transcripts, *(paths or [output.path for output in outputs])],
         [*inputs, *filter(None, [arguments.deals])],
@@ -131,30 +137,32 @@ def run(arguments: Arguments) -> None:
 
 
 def _outputs(arguments: Arguments) -> list[_Output]:
-    writers: list[tuple[Path | None, Any]] = [(arguments.csv, export.write_csv)]
-    if arguments.report or arguments.plots:
-        report = load_report(arguments.plots)
-        writers += [(arguments.report, report.write_report), (arguments.plots, report.save_plots)]
-    return [_Output(path, write) for path, write in writers if path]
+    outputs = []
+    if arguments.csv:
+        outputs.append(_Output(arguments.csv, export.write_csv, can_say_partial=False))
+    if arguments.report:
+        outputs.append(_Output(arguments.report, load_report().write_report))
+    if arguments.plots:
+        outputs.append(_Output(arguments.plots, load_report(arguments.plots).save_plots))
+    return outputs
 
 
 def _print_and_save(
     found: Evaluation | Evaluations, json: Path | None, outputs: list[_Output], ids: int
 ) -> None:
-    def free(path: Path, always_tagged: bool = False) -> Path:
+    def tagged_if_partial(path: Path, can_say_partial: bool = True) -> Path:
         """Partial results replace no file."""
-        if found.partial and (path.is_file() or always_tagged):
+        if found.partial and (path.is_file() or not can_say_partial):
             path = _with_tag(path, ".partial")
             tell(f"The finished results go to {path}")
         return path
 
-    saves = [partial(found.save, free(json))] if json else []
+    saves = [partial(found.save, tagged_if_partial(json))] if json else []
     by_id = found if isinstance(found, Evaluations) else {found.task.env: found}
     for env, evaluation in by_id.items():
         for output in outputs:
-            # A CSV file has no place to say that it is partial, except its name.
-            is_csv = output.write is export.write_csv
-            path = free(output.for_id(env, max(ids, len(by_id))), always_tagged=is_csv)
+            path = output.for_id(env, max(ids, len(by_id)))
+            path = tagged_if_partial(path, output.can_say_partial)
             saves.append(partial(output.write, evaluation, path))
     with saving(*saves):
         print(found.text(), flush=True)

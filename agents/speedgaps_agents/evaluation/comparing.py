@@ -86,9 +86,8 @@ def compare(*results: Any, reference: bool = False, against: str | None = None) 
         raise InputError("there is nothing to compare: name some results, or ask for the reference")
     _require_alike(given)
 
-    order = [*ids.registered, *ids.FEATURE_IDS]
     tasks = {one.evaluation.task.env: one.evaluation.task for one in given}
-    columns = {env: tasks[env] for env in order if env in tasks}
+    columns = {env: tasks[env] for env in ids.all_ids() if env in tasks}
     rows = _labelled(_rows(given))
     methods = {
         label: {env: Sweep(label, row.cells[env]) for env in columns if env in row.cells}
@@ -96,7 +95,8 @@ def compare(*results: Any, reference: bool = False, against: str | None = None) 
     }
     if against is None:
         own = [label for label, row in rows.items() if not row.first.is_reference]
-        against = min(own, key=lambda label: rows[label].is_built_in, default=None)
+        learners = [label for label in own if not rows[label].is_built_in]
+        against = next(iter(learners or own), None)
     stopped = list(dict.fromkeys(one.origin for one in given if one.evaluation.partial))
     return Comparison(methods, columns, against, stopped)
 
@@ -156,7 +156,7 @@ def _reference(envs: set[str]) -> Iterator[_Given]:
     """The shipped results on `envs`, or on all ids. The built-in agents come first."""
     learners = sorted(folder.name for folder in REFERENCE.iterdir() if folder.name not in BUILT_IN)
     for method in *BUILT_IN, *learners:
-        for env in *ids.registered, *ids.FEATURE_IDS:
+        for env in ids.all_ids():
             if envs and env not in envs:
                 continue
             files = sorted((REFERENCE / method).glob(f"{env}-*.json.gz"))

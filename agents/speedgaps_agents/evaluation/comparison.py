@@ -132,7 +132,7 @@ class Comparison:
         kept = {name: by_id for name, by_id in cells.items() if by_id}
         played = {env for by_id in kept.values() for env in by_id}
         columns = {env: task for env, task in self.columns.items() if env in played}
-        against = self.against if self.against in kept else None
+        against = self.against if self.against in (None, *kept) else next(iter(kept), None)
         return Comparison(kept, columns, against, self.stopped)
 
     def scores(self) -> dict[str, NDArray[np.float64]]:
@@ -190,6 +190,9 @@ class Comparison:
         cells = [cell for env, cell in self._cells(method).items() if env in envs]
         if any(cell.runs[0].track != "open" and len(cell.runs) < protocol.RUNS for cell in cells):
             departures.append(f"fewer than {protocol.RUNS} runs")
+        tracks = {cell.runs[0].track for cell in cells}
+        if "open" in tracks and len(tracks) > 1:
+            departures.append("the open track on only some of its ids")
         return departures
 
     def notes(self, methods: Sequence[str], envs: Sequence[str]) -> list[str]:
@@ -258,7 +261,8 @@ class Comparison:
             scores = true_or_false("scores", scores)
         else:
             runs = self.runs_of(self.against, list(self.columns)) if self.against else []
-            scores = any(run.learning and run.scale for run in runs)
+            all_runs = [run for name in self for run in self.runs_of(name, list(self.columns))]
+            scores = any(run.learning for run in runs) and all(run.scale for run in all_runs)
         for section in self.sections:
             methods = [name for name in self.methods if self.runs_of(name, section.envs)]
             if scores:
@@ -273,9 +277,8 @@ class Comparison:
             ]
             shown = [table for table in found if table.rows]
             for table in shown:
-                yield (
-                    table if notes_once and table is not shown[-1] else table._replace(notes=notes)
-                )
+                has_notes = not notes_once or table is shown[-1]
+                yield table._replace(notes=notes) if has_notes else table
 
     def _win_rate_table(self, section: Section, methods: list[str]) -> Table:
         def win_rate(method: str, env: str) -> str:

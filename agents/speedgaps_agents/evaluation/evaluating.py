@@ -93,12 +93,10 @@ def evaluate(
     sample = true_or_false("sample", sample)
     resume = true_or_false("resume", resume)
     regret = None if regret is None else true_or_false("regret", regret)
-    settings: dict[str, Any] = {
-        "seed": whole_number("seed", seed, 0, MAX_SEED),
-        "batch_size": whole_number("batch_size", batch_size, 1, MAX_BATCH),
-        "workers": Workers.of(workers),
-        "progress": true_or_false("progress", progress),
-    }
+    seed = whole_number("seed", seed, 0, MAX_SEED)
+    batch_size = whole_number("batch_size", batch_size, 1, MAX_BATCH)
+    pool = Workers.of(workers)
+    progress = true_or_false("progress", progress)
 
     named_tasks = [] if env is None else tasks_of(env, rules)
     logs = read_logs(log, named_tasks)
@@ -109,9 +107,11 @@ def evaluate(
     for task, runs_to_play in lineup.by_task(agents, tasks, rules):
         if not runs_to_play and not logs:
             runs_to_play = lineup.default_runs(task)
-        players = lineup.load_players(runs_to_play, task, settings["seed"], sample)
+        players = lineup.load_players(runs_to_play, task, seed, sample)
         is_judged = is_cheap(task.game) if regret is None else regret
-        contest = Contest(task, suite_name, deal_numbers, is_judged, **settings)
+        contest = Contest(
+            task, suite_name, deal_numbers, is_judged, seed, batch_size, pool, progress
+        )
         contests.append((contest, entrants_of(players, task, logs, track)))
 
     text_agents = _text_agents(contests)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from speedgaps_agents._io.documents import versions
 from speedgaps_agents.evaluation import storage, tables
@@ -95,8 +96,11 @@ class Evaluation:
         self, agent: AgentResult | str, other: AgentResult | str | None = None
     ) -> Estimate:
         """An agent's win rate less that of `other`, or of the first agent, and its interval."""
-        results = [self._own(one) for one in (agent, self.agents[0] if other is None else other)]
-        return lead_of(*results)
+        ahead = self._own(agent)
+        behind = self.agents[0] if other is None else self._own(other)
+        if behind is not self.agents[0]:  # A file without games kept only leads over the first.
+            ahead = replace(ahead, lead_ci95=None)
+        return lead_of(ahead, behind)
 
     def _own(self, agent: AgentResult | str) -> AgentResult:
         if not isinstance(agent, AgentResult):

@@ -49,7 +49,7 @@ class AgentResult(Record, frozen=True, kw_only=True):
         remapped_actions: The illegal actions of a model that was trained under
             `EveryActionLegal`, which were played as the next legal one.
         built_in: Whether it is a shipped agent under its own name.
-        source: What kind of agent it is: a built-in name, `"network"`, or a hash of its code.
+        source: Its kind: a built-in name, `"planner"`, `"network"`, or a hash of its code.
         run_id: A hash of a network's weights, which tells its run from all others.
         sweep: The name of the method, if it was listed as one of several runs.
         lead_ci95: The interval of its lead over the first agent, from a file that kept no games.
@@ -124,7 +124,7 @@ class AgentResult(Record, frozen=True, kw_only=True):
         too_long = (self.training_steps or 0) > protocol.MOST_STEPS
         is_off_track = self.track == "open" and not (self.task.env in ids.ENV_IDS or self.built_in)
         has_log = self.learning is not None
-        knows_the_game = self.source in BUILT_IN and self.source != "random"
+        knows_the_game = self.source in (*BUILT_IN, "planner") and self.source != "random"
         too_few = 0 < self.num_games < protocol.FEWEST_GAMES
         checks = {
             f"made under protocol {self.protocol}": self.protocol != protocol.VERSION,

@@ -25,6 +25,7 @@ _BATCH = 4096
 _LARGEST_UNSEEN_REGRET = 0.5
 _WATCHERS = {
     *("ActionValues", "VectorActionValues", "RecordGames", "VectorRecordGames", "VecMonitor"),
+    *("MaskInObservation", "VectorMaskInObservation"),
     *("Monitor", "OrderEnforcing", "PassiveEnvChecker", "RecordEpisodeStatistics", "TimeLimit"),
 }
 """Wrappers that change neither actions nor rewards."""

@@ -25,10 +25,9 @@ class RandomAgent(BuiltInAgent):
     def checked(self, observations: NDArray[Any], masks: Any) -> tuple[NDArray[Any], Masks]:
         if self.among_slots:
             return super().checked(observations, masks)
-        allowed = checked_masks(masks, len(observations))
-        if observations.dtype.kind == "f":  # Features are fractions, which a cast would lose.
-            return np.ascontiguousarray(observations).view(np.int8), allowed
-        return observations.astype(np.int8), allowed
+        # Features are sixteenths, which a cast alone would lose. Whole numbers stay as they are.
+        whole, fraction = np.divmod(observations, 1)
+        return (whole + 64 * fraction).astype(np.int8), checked_masks(masks, len(observations))
 
     def choose(self, observations: NDArray[np.int8], masks: Masks) -> Numbers:
         if self.among_slots:

@@ -126,7 +126,7 @@ def _planner(name: str, agent: BuiltInAgent, game: Game) -> Player:
             f"agent {name} was made for {agent.game}, and cannot play {game}. "
             "Make it for that game, or list it by its name"
         )
-    player = Player(name=name, agent=agent, game=game, source=type(agent).__name__)
+    player = Player(name=name, agent=agent, game=game, source="planner")
     if isinstance(agent, RandomAgent):
         return replace(player, source="random", uses_features=agent.among_slots)
     return player

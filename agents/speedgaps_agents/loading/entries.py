@@ -96,7 +96,7 @@ def _parse_name(name: str) -> Parsed:
         return Parsed(Kind.IMPORT, name)
     if path.suffix == ".zip":
         raise InputError(f"there is no file {name}. Name each model by itself, with no pattern")
-    if name in (*ids.registered, *ids.FEATURE_IDS):
+    if name in ids.all_ids():
         raise InputError(f"{name} is an env id and no agent: give it as env")
     raise InputError(
         f"there is no agent {brief(name)}: it is not built in ({', '.join(BUILT_IN)}), and is "

@@ -143,7 +143,7 @@ def _saved_normalizer(path: Path, last_seen: Any, inputs: Inputs) -> Any:
     """The statistics that lie where `CheckpointCallback`, our manual or the Zoo puts them."""
     shared = path.with_name("vecnormalize.pkl")
     files = [path.parent / path.stem / shared.name, shared]
-    files += [path.parent / env / shared.name for env in (*ids.registered, *ids.FEATURE_IDS)]
+    files += [path.parent / env / shared.name for env in ids.all_ids()]
     if checkpoint := re.fullmatch(r"(.*)_(\d+_steps)", path.stem):
         files.insert(0, path.with_name(f"{checkpoint[1]}_vecnormalize_{checkpoint[2]}.pkl"))
     file = next(filter(Path.is_file, files), None)

@@ -70,17 +70,16 @@ def _from_live(name: str, model: Any) -> Model:
         task = _read_stamp(core.action_space)[0] or task
         remaps = any(isinstance(wrapper, EveryActionLegal) for wrapper in wrappers)
     normalizer = copy.deepcopy(model.get_vec_normalize_env())  # A copy has no env.
-    on_policy = hasattr(model, "gae_lambda")
     return Model(
-        name,
-        model.policy,
-        model.seed,
-        task,
-        remaps,
-        on_policy,
-        model._last_obs,
-        model.num_timesteps,
-        normalizer,
+        name=name,
+        policy=model.policy,
+        seed=model.seed,
+        task=task,
+        remaps=remaps,
+        on_policy=hasattr(model, "gae_lambda"),
+        last_seen=model._last_obs,
+        steps=model.num_timesteps,
+        normalizer=normalizer,
     )
 
 
@@ -101,12 +100,16 @@ def _from_zip(path: Path) -> Model:
     except Exception as error:
         raise InputError(f"{path} is no Stable-Baselines3 model: {error!r}") from error
     task, remaps = _read_stamp(data["action_space"])
-    task = task or _task_in_zoo(path)
-    on_policy = "gae_lambda" in keys
-    last_seen = data.get("_last_obs")
-    steps = data.get("num_timesteps", 0)
     return Model(
-        str(path), policy, data.get("seed"), task, remaps, on_policy, last_seen, steps, path=path
+        name=str(path),
+        policy=policy,
+        seed=data.get("seed"),
+        task=task or _task_in_zoo(path),
+        remaps=remaps,
+        on_policy="gae_lambda" in keys,
+        last_seen=data.get("_last_obs"),
+        steps=data.get("num_timesteps", 0),
+        path=path,
     )
 
 
@@ -119,14 +122,14 @@ def _read_stamp(action_space: Any) -> tuple[Task | None, bool]:
     stamp = getattr(action_space, "speedgaps", None)
     if stamp is None:
         return None, True
-    is_ours = stamp["env"] in (*ids.registered, *ids.FEATURE_IDS)
+    is_ours = stamp["env"] in ids.all_ids()
     task = Task.of(stamp["env"], stamp["rules"]) if is_ours else None
     return task, stamp["every_action_legal"]
 
 
 def _task_in_zoo(path: Path) -> Task | None:
     """The Zoo keeps a run's arguments in a folder beside the model, which has the id's name."""
-    for env in (*ids.registered, *ids.FEATURE_IDS):
+    for env in ids.all_ids():
         arguments = path.parent / env / "args.yml"
         if arguments.is_file() and re.search(r"env_kwargs\s+- null", arguments.read_text()):
             return Task(env)

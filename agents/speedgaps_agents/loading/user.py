@@ -151,6 +151,8 @@ def _fingerprint(function: Any) -> str:
     parts: list[Any] = [getattr(owner, "__qualname__", "")]
     if code is not None:
         constants = [value for value in code.co_consts if not isinstance(value, CodeType)]
+        # A set's own `repr` has another order in each process.
+        constants = [sorted(map(repr, c)) if isinstance(c, frozenset) else c for c in constants]
         parts += [code.co_code, code.co_names, constants]
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from speedgaps_agents.agent import Masks
 from speedgaps_agents.networks.backend import Array, Backend
 from speedgaps_env._jit import Records
 from speedgaps_env.errors import whole_number
@@ -15,7 +16,6 @@ from speedgaps_env.game import Game
 
 Policy = Literal["lookahead", "relational", "reference", "mlp"]
 Shapes = dict[str, tuple[int, int]]
-Masks = NDArray[np.bool_]
 
 MAX_WIDTH = 1024
 MAX_LAYERS = 64

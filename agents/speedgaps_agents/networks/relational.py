@@ -13,7 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from speedgaps_agents.networks.architecture import Architecture, Boards, Masks, Output, Shapes
+from speedgaps_agents.agent import Masks
+from speedgaps_agents.networks.architecture import Architecture, Boards, Output, Shapes
 from speedgaps_agents.networks.backend import Array, Backend, Indices, Lookup
 from speedgaps_env._jit import Floats32, Records, inline
 from speedgaps_env.errors import InputError
@@ -118,7 +119,8 @@ class Relational(Architecture):
         return Output(xp.spread(logits, boards.choices), values, costs)
 
     def graph(self, boards: Boards) -> Graph:
-        encoder, extra_board = self.encoder, len(boards)
+        encoder = self.encoder
+        extra_board = len(boards)
         room = _padded(1 + len(boards) * encoder.max_nodes)
         out = GraphArrays(
             features=np.zeros((room, encoder.features), np.float32),

@@ -105,9 +105,9 @@ def ladder_figure(
     }
     scored = [name for name in scores if scores[name]]
     built_in = [name for name in scored if comparison.runs_of(name, envs)[0].built_in]
-    # The learners come first, and so have the colours of their learning curves.
-    methods = [name for name in scored if name not in built_in]
-    methods += [name for name in built_in if name == "greedy" or not methods]
+    learners = [name for name in scored if name not in built_in]
+    yardsticks = [name for name in built_in if name == "greedy"] if learners else built_in
+    methods = learners + yardsticks  # So the learners have the colours of their learning curves.
     if not methods:
         raise InputError(
             f"the ladder's plot needs a {METRICS[metric].title} on one of {', '.join(LADDER_IDS)}"

@@ -128,7 +128,9 @@ def _write_times(now: int, later: int, out: ByBit) -> None:
 @inline
 def _write_places(layout: Record, position: Record, reach: int, out: ByBit) -> None:
     """Each set lies within the one before it, whose number it corrects. No branch is needed."""
-    unseen, face_up, talon = positions.face_down(position), position.face_up, position.talon
+    unseen = positions.face_down(position)
+    face_up = position.face_up
+    talon = position.talon
     dealt = position.dealt
     bases = dealt & layout.bottoms
     for bit in range(BITS):

@@ -32,8 +32,8 @@ from speedgaps_env.klondike.env import Klondike
 from speedgaps_env.klondike.rules import FOUNDATION, STOCK, WASTE
 
 VALUES = Path(__file__).parent / "values"
+"""`ID.safetensors` holds an id's network, and `ID.json` the command that made it."""
 _ONE_PASS = VALUES / "KlondikeOnePass-v0.safetensors"
-"""`ID.safetensors` holds an id's network, and `ID.json` the commands that made it."""
 
 _PASS_COST = 0.15  # Chosen on validation deals.
 # The share of the value that the teacher takes for putting the plan off. That costs nothing once,
