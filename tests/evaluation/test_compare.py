@@ -411,6 +411,13 @@ def shipped():
     return compare(reference=True)
 
 
+def test_every_shipped_result_meets_the_protocol_and_the_ladder_tells_the_learners_apart(shipped):
+    assert [name for name in shipped if shipped.departures_of(name, list(shipped.columns))] == []
+    assert shipped.overall("PPO, features", "learning")
+    for ahead, behind in ("PPO, ReferenceNetwork", "PQN"), ("PQN", "PPO, MLP"):
+        assert shipped.difference(ahead, behind)[1][0] > 0
+
+
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_the_shipped_results_are_those_of_todays_built_in_agents(shipped, name):
     for env, cell in shipped[name].items():
