@@ -44,6 +44,12 @@ def test_a_function_beside_a_features_run_gets_the_plain_id(train):
     assert evaluate(["run", first_legal], games=2, regret=False).task.env == "SpeedGaps-v0"
 
 
+def test_a_plain_run_names_the_id_although_a_features_run_of_its_game_comes_first(train):
+    train(f"--env {ENV} --ranks 4 --shuffles 1 --steps 128 --out slots")
+    train("--env SpeedGaps4-v0 --steps 128 --out cards")
+    assert evaluate(["slots", "cards"], games=2, regret=False).task == Task("SpeedGaps4-v0")
+
+
 def test_play_and_record_play_it_as_evaluate_does(train, monkeypatch, capsys, tmp_path):
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "minari"))
     train(f"--env {ENV} --steps 128 --out run")

@@ -110,10 +110,10 @@ def _own_task(listed: Sequence[Run], rules: dict[str, Any]) -> Task:
         raise InputError(f"the agents were trained on {names}: name the id to play, as env")
     if not tasks:
         return Task(rules=rules)
+    plain = [task for task in tasks if not task.on_features]
+    task = (plain or tasks)[0]
     has_function = any(run.entry.kind is Kind.CODE for run in listed)
-    if all(task.on_features for task in tasks) and not has_function:
-        return tasks[0]
-    return Task(ids.plain_id(tasks[0].env), tasks[0].rules)
+    return Task(ids.plain_id(task.env), task.rules) if has_function else task
 
 
 def _runs_to_load(entries: Entries, task: Task | None) -> list[Run]:
