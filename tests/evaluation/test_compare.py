@@ -252,12 +252,19 @@ def test_an_end_of_an_interval_that_rounds_to_zero_keeps_its_sign():
     assert tables.percent(0.014, (-0.0003, 0.028), "+") == "+1.4% (-0.0 to +2.8)"
 
 
-def test_learning_scores_over_different_steps_get_a_note(learners, tmp_path):
+def test_learning_scores_over_different_steps_are_not_subtracted(learners, tmp_path):
     assert "differ in length" not in str(learners)
-    logs = {str(steps): record(tmp_path / str(steps), steps=steps) for steps in (2000, 4000)}
-    assert "differ in length" in str(
-        compare({name: evaluate(log=log) for name, log in logs.items()})
-    )
+    lengths = {"short": 2000, "long": 4000, "nearly as short": 2100}
+    logs = {name: record(tmp_path / name, steps=steps) for name, steps in lengths.items()}
+    comparison = compare({name: evaluate(log=log) for name, log in logs.items()})
+
+    with pytest.raises(InputError, match=r"short learned for 2,0\d\d steps and long for 4,0"):
+        comparison.difference("short", "long", metric="learning")
+    assert comparison.difference("short", "nearly as short", metric="learning")
+    differences = str(comparison).split("Difference in learning score")[1]
+    assert "\nnearly as short " in differences
+    assert "\nlong " not in differences
+    assert "differ in length" in differences
 
 
 def test_protocol_1_joins_on_the_new_scale_and_is_marked():

@@ -87,6 +87,8 @@ class Comparison:
     ) -> Estimate:
         """One method's figure less another's: over their runs, and paired by deal.
 
+        Learning scores of runs that differ in length are refused: they average over other steps.
+
         Args:
             env: The id to compare them on. By default the difference is that of `overall`.
         """
@@ -97,6 +99,12 @@ class Comparison:
             raise InputError(
                 f"{method} and {other} do not both have {env or 'every id of the table'}. "
                 f"Name one of the ids that they share, as env: {', '.join(shared) or 'none'}"
+            )
+        if metric == "learning" and self._differ_in_length([method, other], envs):
+            steps = [tables.steps_of(self.runs_of(name, envs)) for name in (method, other)]
+            raise InputError(
+                f"{method} learned for {steps[0]} steps and {other} for {steps[1]}, so their "
+                "learning scores are not comparable. Give both methods runs of one length"
             )
         found = self._lead(method, other, envs, metric)
         if found is None:
@@ -198,18 +206,20 @@ class Comparison:
     def notes(self, methods: Sequence[str], envs: Sequence[str]) -> list[str]:
         """What stands under every table and plot of these methods on these ids."""
         notes = [*self._games_notes(methods, envs), "Intervals are at 95%."]
-        if self._learned_for_different_steps(methods, envs):
-            notes.append(
-                "These runs differ in length, so their learning scores are not comparable."
-            )
+        if self._differ_in_length(methods, envs):
+            notes.append("Where runs differ in length, their learning scores are not comparable.")
         if any("plain id" in tables.manners_of(*self.runs_of(name, envs)) for name in methods):
             notes.append("An agent that plays the plain id is scored on the features id's scale.")
         notes += tables.protocol_notes({name: self.departures_of(name, envs) for name in methods})
         return notes + [f"{origin} is {tables.PARTIAL}" for origin in self.stopped]
 
-    def _learned_for_different_steps(self, methods: Sequence[str], envs: Sequence[str]) -> bool:
-        runs = [run for method in methods for run in self.runs_of(method, envs)]
-        return not are_alike([run.learning.steps for run in runs if run.learning])
+    def _differ_in_length(self, methods: Sequence[str], envs: Sequence[str]) -> bool:
+        """Whether the logs of these methods are of different lengths on some id."""
+        for env in envs:
+            runs = [run for method in methods for run in self.runs_of(method, [env])]
+            if not are_alike([run.learning.steps for run in runs if run.learning]):
+                return True
+        return False
 
     def _games_notes(self, methods: Sequence[str], envs: Sequence[str]) -> list[str]:
         played: dict[tuple[int, str], dict[str, None]] = defaultdict(dict)
@@ -249,6 +259,8 @@ class Comparison:
         self, method: str, other: str, envs: Sequence[str], metric: Metric
     ) -> Estimate | None:
         if not set(envs) <= self.methods[method].keys() & self.methods[other].keys():
+            return None
+        if metric == "learning" and self._differ_in_length([method, other], envs):
             return None
         ahead = [(1 / len(envs), self.methods[method][env]) for env in envs]
         behind = [(-1 / len(envs), self.methods[other][env]) for env in envs]
