@@ -2,6 +2,7 @@
 
 import sys
 import textwrap
+from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 
@@ -145,9 +146,9 @@ def lambda_section() -> list[str]:
     ]
 
 
-def margins_section() -> list[str]:
+def margins_section(shipped: Comparison) -> list[str]:
     """The two parts of the margin of a difference, from the baselines' own runs."""
-    ladder = compare(reference=True).only(envs=LADDER_IDS)
+    ladder = shipped.only(envs=LADDER_IDS)
     learners = learners_of(ladder)
     rows = [{"Final score": "Spread from seed to seed"}, {"Final score": "Margin of 10,000 games"}]
     for env in LADDER_IDS:
@@ -227,23 +228,24 @@ def submissions_section(folders: list[Path]) -> list[str]:
     ]
 
 
-def with_submissions(folders: list[Path]) -> Comparison:
-    """The shipped results on all ids, and a method for each folder."""
-    whole = compare(reference=True)
+def with_submissions(shipped: Comparison, folders: list[Path]) -> Comparison:
+    """The shipped results, and a method for each folder."""
+    methods = dict(shipped.methods)
     for folder in folders:
         if not (folder / "README.md").is_file():
             raise InputError(f"the submission {folder.name} has no README.md with its command")
-        if folder.name in whole.methods:
+        if folder.name in shipped.methods:
             raise InputError(f"the submission {folder.name} has the name of a shipped method")
         joined = compare({folder.name: folder}, reference=True)  # It refuses what cannot join.
-        whole.methods[folder.name] = joined[folder.name]
-    return whole
+        methods[folder.name] = joined[folder.name]
+    return replace(shipped, methods=methods)
 
 
 def page(submissions: Path = SUBMISSIONS) -> str:
     folders = sorted(submissions.glob("*/"))
-    whole = with_submissions(folders)
-    sections = ladder_section(whole) + lambda_section() + margins_section()
+    shipped = compare(reference=True)
+    whole = with_submissions(shipped, folders)
+    sections = ladder_section(whole) + lambda_section() + margins_section(shipped)
     sections += features_section(whole) + games_section(whole) + submissions_section(folders)
     return "\n".join([INTRODUCTION, *sections])
 

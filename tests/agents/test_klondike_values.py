@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from speedgaps_agents import Solver, Task, evaluate, make_agent
+from speedgaps_agents._io.documents import read_document
 from speedgaps_agents.heuristics.klondike import KlondikeGreedy
 from speedgaps_agents.loading import load_network
 from speedgaps_agents.search.klondike import __main__ as command
@@ -20,6 +21,10 @@ from tests.agents.test_klondike_agents import choose, history, opening, wins
 
 every_id = pytest.mark.parametrize("env", ids.KLONDIKE)
 BY_THREES = Klondike(draw=3)
+
+
+def stages_of(values):
+    return read_document(values.with_suffix(".json"), command.History, [command.FORMAT]).stages
 
 
 def taught(game, states):
@@ -206,7 +211,7 @@ def test_a_stopped_run_goes_on_to_the_same_values(tmp_path, monkeypatch):
         learn("stopped", games=5)
     resumed = learn("stopped")
     assert resumed.read_bytes() == learn("whole").read_bytes()
-    [stage] = network.read_history(resumed).stages
+    [stage] = stages_of(resumed)
     assert stage.games == 1100
 
 
@@ -214,6 +219,6 @@ def test_a_stopped_run_goes_on_to_the_same_values(tmp_path, monkeypatch):
 def test_the_shipped_values_are_small_and_say_how_they_were_made(env):
     path = shipped_values(Task(env).game)
     assert path.stat().st_size < 4e6
-    stages = network.read_history(path).stages
+    stages = stages_of(path)
     assert stages
     assert all(f"--env {env} --games {stage.games}" in stage.command for stage in stages)

@@ -1,32 +1,46 @@
 """The command that makes the shipped values: `python -m speedgaps_agents.search.klondike`."""
 
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
 import tyro
 from numpy.typing import NDArray
 
-from speedgaps_agents._io.documents import (
-    encode_document,
-    parse_document,
-    write_document,
-)
+from speedgaps_agents._io.documents import encode_document, parse_document, write_document
 from speedgaps_agents._io.signals import stop_requests
 from speedgaps_agents.networks.tensor_files import TensorFile
 from speedgaps_agents.search.klondike import network, selfplay
-from speedgaps_agents.search.klondike.network import FORMAT, History, Network, Stage
+from speedgaps_agents.search.klondike.network import Network
 from speedgaps_env import ids
 from speedgaps_env._core.files import write_atomically
 from speedgaps_env._jit.compiler import run_time
 from speedgaps_env.errors import InputError, one_of, whole_number
 from speedgaps_env.klondike.env import Klondike
 
+FORMAT = 2  # Of a history, and so of the values beside it.
+
 _RATE = 0.05  # At its peak. It then falls in a straight line, to 0 at the last game.
 _WARM_UP = 0.01  # The share of the games over which the rate rises.
 _BATCH = 1000  # The games that share a learning rate. Between batches the run can stop.
 _CHECKPOINT_EVERY = 100 * _BATCH
+
+
+@dataclass
+class Stage:
+    """One run of self-play, which has played `games` so far, in `seconds` of processor time."""
+
+    command: str
+    games: int = 0
+    seconds: float = 0.0
+
+
+@dataclass
+class History:
+    """All the runs behind a network, the first one first."""
+
+    stages: list[Stage]
 
 
 def main(env: str, games: int, out: Path = Path("runs/values")) -> None:

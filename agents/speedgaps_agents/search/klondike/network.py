@@ -6,21 +6,18 @@ others are rectified, and subtract and add in turn.
 """
 
 import math
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from speedgaps_agents._io.documents import read_document
 from speedgaps_agents.networks.tensor_files import TensorFile
 from speedgaps_agents.search.klondike.patterns import PATTERNS, Patterns
 from speedgaps_env._core.files import write_atomically
 from speedgaps_env._jit import Floats32, add_scaled, inline, kernel, stack_array
 from speedgaps_env.errors import InputError
 
-FORMAT = 2  # Of a history, and so of the values beside it.
 WIDTH = 64
 DENSE_WIDTH = 16
 
@@ -35,27 +32,6 @@ _DENSE_RATE = 20  # The dense layer's learning rate, as a multiple of the rows'.
 class Network(NamedTuple):
     rows: Floats32  # `(PATTERNS, WIDTH)`
     dense: Floats32  # `(WIDTH, DENSE_WIDTH)`
-
-
-@dataclass
-class Stage:
-    """One run of self-play, which has played `games` so far, in `seconds` of processor time."""
-
-    command: str
-    games: int = 0
-    seconds: float = 0.0
-
-
-@dataclass
-class History:
-    """All the runs behind a network, the first one first."""
-
-    stages: list[Stage] = field(default_factory=list)
-
-
-def read_history(values: Path) -> History:
-    """The history that lies beside a file of values."""
-    return read_document(values.with_suffix(".json"), History, [FORMAT])
 
 
 def new_network() -> Network:
