@@ -267,6 +267,18 @@ def test_learning_scores_over_different_steps_are_not_subtracted(learners, tmp_p
     assert "differ in length" in differences
 
 
+def test_methods_that_share_only_some_runs_have_no_difference(learners):
+    env = "SpeedGaps4-v0"
+    dice, clever = learners["dice"][env].runs, learners["clever"][env].runs
+    comparison = compare({"both": dice + clever, "clever": clever, "again": clever})
+
+    with pytest.raises(InputError, match="both and clever share some of their runs"):
+        comparison.difference("both", "clever")
+    assert "Difference" not in str(comparison)
+    assert "both and clever share some of their runs." in str(comparison)
+    assert comparison.difference("clever", "again")[0] == 0
+
+
 def test_protocol_1_joins_on_the_new_scale_and_is_marked():
     old = Evaluation.load(STORED / "v2/results.json")
     comparison = compare(old, evaluate(dice(0), games=20, suite="validation"))

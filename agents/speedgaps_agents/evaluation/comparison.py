@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import combinations
 from typing import NamedTuple, get_args
 
 import numpy as np
@@ -12,7 +13,13 @@ from numpy.typing import NDArray
 from speedgaps_agents.evaluation import protocol, tables
 from speedgaps_agents.evaluation.intervals import Estimate
 from speedgaps_agents.evaluation.results import AgentResult
-from speedgaps_agents.evaluation.sweeps import Metric, Sweep, are_alike, weighted_sum
+from speedgaps_agents.evaluation.sweeps import (
+    Metric,
+    Sweep,
+    are_alike,
+    partly_overlap,
+    weighted_sum,
+)
 from speedgaps_agents.evaluation.tables import Table
 from speedgaps_agents.loading.lineup import as_list
 from speedgaps_agents.task import Task
@@ -87,7 +94,8 @@ class Comparison:
     ) -> Estimate:
         """One method's figure less another's: over their runs, and paired by deal.
 
-        Learning scores of runs that differ in length are refused: they average over other steps.
+        It refuses methods that share only some of their runs, and the learning scores of runs that
+        differ in length.
 
         Args:
             env: The id to compare them on. By default the difference is that of `overall`.
@@ -100,12 +108,8 @@ class Comparison:
                 f"{method} and {other} do not both have {env or 'every id of the table'}. "
                 f"Name one of the ids that they share, as env: {', '.join(shared) or 'none'}"
             )
-        if metric == "learning" and self._differ_in_length([method, other], envs):
-            steps = [tables.steps_of(self.runs_of(name, envs)) for name in (method, other)]
-            raise InputError(
-                f"{method} learned for {steps[0]} steps and {other} for {steps[1]}, so their "
-                "learning scores are not comparable. Give both methods runs of one length"
-            )
+        if reason := self._why_no_difference(method, other, envs, metric):
+            raise InputError(reason)
         found = self._lead(method, other, envs, metric)
         if found is None:
             raise InputError(
@@ -208,10 +212,36 @@ class Comparison:
         notes = [*self._games_notes(methods, envs), "Intervals are at 95%."]
         if self._differ_in_length(methods, envs):
             notes.append("Where runs differ in length, their learning scores are not comparable.")
+        notes += [
+            f"{one} and {other} share some of their runs."
+            for one, other in combinations(methods, 2)
+            if self._share_some_runs(one, other, envs)
+        ]
         if any("plain id" in tables.manners_of(*self.runs_of(name, envs)) for name in methods):
             notes.append("An agent that plays the plain id is scored on the features id's scale.")
         notes += tables.protocol_notes({name: self.departures_of(name, envs) for name in methods})
         return notes + [f"{origin} is {tables.PARTIAL}" for origin in self.stopped]
+
+    def _why_no_difference(
+        self, method: str, other: str, envs: Sequence[str], metric: Metric
+    ) -> str | None:
+        if self._share_some_runs(method, other, envs):
+            return (
+                f"{method} and {other} share some of their runs, so their difference has no true "
+                "interval. Give each run under one name"
+            )
+        if metric == "learning" and self._differ_in_length([method, other], envs):
+            steps = [tables.steps_of(self.runs_of(name, envs)) for name in (method, other)]
+            return (
+                f"{method} learned for {steps[0]} steps and {other} for {steps[1]}, so their "
+                "learning scores are not comparable. Give both methods runs of one length"
+            )
+        return None
+
+    def _share_some_runs(self, method: str, other: str, envs: Sequence[str]) -> bool:
+        own, others = self._cells(method), self._cells(other)
+        shared = own.keys() & others.keys() & set(envs)
+        return any(partly_overlap(own[env], others[env]) for env in shared)
 
     def _differ_in_length(self, methods: Sequence[str], envs: Sequence[str]) -> bool:
         """Whether the logs of these methods are of different lengths on some id."""
@@ -260,7 +290,7 @@ class Comparison:
     ) -> Estimate | None:
         if not set(envs) <= self.methods[method].keys() & self.methods[other].keys():
             return None
-        if metric == "learning" and self._differ_in_length([method, other], envs):
+        if self._why_no_difference(method, other, envs, metric):
             return None
         ahead = [(1 / len(envs), self.methods[method][env]) for env in envs]
         behind = [(-1 / len(envs), self.methods[other][env]) for env in envs]

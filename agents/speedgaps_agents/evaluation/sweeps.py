@@ -93,6 +93,12 @@ def is_same_run(one: AgentResult, other: AgentResult) -> bool:
     return (one.name, one.wins, one.seconds) == (other.name, other.wins, other.seconds)
 
 
+def partly_overlap(one: Sweep, other: Sweep) -> bool:
+    """Whether two sweeps share only some runs, and so are neither independent nor paired."""
+    shared = sum(any(is_same_run(run, rival) for rival in other.runs) for run in one.runs)
+    return 0 < shared < max(len(one.runs), len(other.runs))
+
+
 def distinct_runs(results: Sequence[AgentResult]) -> list[AgentResult]:
     """Each run once. Of several results of a run, the fullest stays."""
     kept: list[AgentResult] = []
