@@ -307,6 +307,11 @@ def test_a_sampled_network_draws_by_its_policy_and_not_by_the_batch():
         played(by_facts, sample=True)
 
 
+def test_an_encoding_given_as_an_argument_is_refused_with_the_right_way():
+    with pytest.raises(InputError, match=r"agent\.observation = 'cards'"):
+        played(by_facts, observation="cards")
+
+
 def test_the_sampler_follows_the_softmax():
     chances, boards = np.array([0.7, 0.2, 0.1, 1e-300]), np.arange(4000)
     sample = GumbelSampler(boards)

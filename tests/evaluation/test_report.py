@@ -191,3 +191,5 @@ def test_plots_that_cannot_be_made_are_refused(evaluation, tmp_path):
         report.save_plots(evaluation, tmp_path / "plots.jpg")
     with pytest.raises(InputError, match="no learning curve"):
         report.learning_curves_figure({"ppo": [[]]})
+    with pytest.raises(InputError, match="use learning_scores_figure"):
+        report.learning_curves_figure(evaluate("random", games=5))

@@ -12,7 +12,14 @@ from tyro.conf import FlagCreatePairsOff
 from speedgaps_agents._io.outputs import check_outputs, saving
 from speedgaps_agents._io.spreadsheets import read_deals
 from speedgaps_agents._io.terminal import tell
-from speedgaps_agents.cli.options import ENV_HELP, GameOptions, WorkerOptions, load_report, switch
+from speedgaps_agents.cli.options import (
+    ENV_HELP,
+    GameOptions,
+    Switch,
+    WorkerOptions,
+    load_report,
+    switch,
+)
 from speedgaps_agents.evaluation import Evaluation, Evaluations, evaluate, export
 from speedgaps_agents.evaluation.protocol import GAMES, Suite, Track
 from speedgaps_agents.loading import lineup
@@ -51,10 +58,10 @@ class Arguments(WorkerOptions, GameOptions):
     """The benchmark's track that your agents are on. raw and features need --log."""
     sample: FlagCreatePairsOff[bool] = False
     """Let networks draw their actions, in place of taking the likeliest."""
-    regret: FlagCreatePairsOff[bool] = False
+    regret: Switch = False
     """Let the oracle judge each move, also where that is slow. In Klondike, let the solver find
     the deals that can be won, and the moves that lost them."""
-    no_regret: FlagCreatePairsOff[bool] = False
+    no_regret: Switch = False
     """Do not let it, even where that is quick."""
     workers: int | None = None
     """The processes that share the work on this machine. Results do not depend on it. By default

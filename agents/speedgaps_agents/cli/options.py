@@ -23,6 +23,8 @@ ENV_HELP = (
     f"By default an agent's own id, or else {ids.DEFAULT_ID}. "
     "The rule arguments below replace those of the id."
 )
+Switch = Annotated[bool, FlagCreatePairsOff, tyro.conf.arg(help_behavior_hint="")]
+"""One flag of a pair `--NAME` and `--no-NAME`. Its help hides the default, which would mislead."""
 _RULES = [rule.name for game in GAMES for rule in fields(game)]
 
 
@@ -37,8 +39,8 @@ def _flags_of(game: type[Game]) -> list[Any]:
         explained = tyro.conf.arg(help=f"{game.__name__}: {text}")
         if kind is bool:
             opposite = tyro.conf.arg(help="The opposite.")
-            flags.append((name, Annotated[bool, FlagCreatePairsOff, explained], False))
-            flags.append((f"no_{name}", Annotated[bool, FlagCreatePairsOff, opposite], False))
+            flags.append((name, Annotated[Switch, explained], False))
+            flags.append((f"no_{name}", Annotated[Switch, opposite], False))
         elif type(None) in typing.get_args(kind):
             flags.append((name, Annotated[kind | Literal["unlimited"], explained], None))
         else:

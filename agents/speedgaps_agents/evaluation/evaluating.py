@@ -87,6 +87,8 @@ def evaluate(
     If an agent raises, or on Ctrl-C or SIGTERM, the finished results are saved under `runs/`.
     They are also the exception's attribute `partial`.
     """
+    if "observation" in rules:
+        raise InputError("an agent names its own encoding, as in: agent.observation = 'cards'")
     check_keywords(evaluate, rules)
     one_of("track", track, protocol.TRACK_IDS)
     suite_name, deal_numbers = _deals(games, suite, deals)

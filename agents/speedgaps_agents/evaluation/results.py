@@ -134,7 +134,7 @@ class AgentResult(Record, frozen=True, kw_only=True):
             f"fewer than {protocol.FEWEST_GAMES:,} games": too_few,
             f"more than {protocol.STEPS:,} steps": too_long and self.track != "open",
             "the open track, which is the default, lacks this id": is_off_track and has_log,
-            "the open track lacks this id, and the others need a log": is_off_track and not has_log,
+            "no log, which the track of this id needs": is_off_track and not has_log,
             "a built-in agent that knows the game": self.track != "open" and knows_the_game,
             "trained on test deals": self.learning is not None and self.learning.saw_test_deals,
         }

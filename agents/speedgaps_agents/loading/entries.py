@@ -100,5 +100,5 @@ def _parse_name(name: str) -> Parsed:
         raise InputError(f"{name} is an env id and no agent: give it as env")
     raise InputError(
         f"there is no agent {brief(name)}: it is not built in ({', '.join(BUILT_IN)}), and is "
-        "no run folder, .safetensors or .zip file, or module:function"
+        "no run folder, .safetensors or .zip file, module:function or file.py:function"
     )

@@ -62,7 +62,10 @@ def load_players(listed: Sequence[Run], task: Task, seed: int, sample: bool) -> 
             raise InputError(f"two agents are named {name}")
     is_ignored = sample and not any(player.samples for player in players)
     if is_ignored and not all(player.built_in for player in players):
-        raise InputError("sample is for networks, and none of the agents is one: leave it out")
+        raise InputError(
+            "sample is for networks of speedgaps train and of Stable-Baselines3, and none of the "
+            "agents is one. Leave it out: a function draws its own actions"
+        )
     return players
 
 

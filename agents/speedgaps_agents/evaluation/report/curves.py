@@ -42,6 +42,11 @@ def learning_curves_figure(
         x: What the horizontal axis counts.
         caption: A text to stand under the plot.
     """
+    if not isinstance(groups, Mapping):
+        raise InputError(
+            f"this takes runs by name, and was given {type(groups).__name__}. "
+            "For the learning curves from logs, use learning_scores_figure(compare(...))"
+        )
     one_of("x", x, ("steps", "seconds"))
     by_name = {name: curves_of(runs) for name, runs in groups.items()}
     curves = {style.label(name, len(runs)): runs for name, runs in by_name.items()}
