@@ -12,8 +12,8 @@ from tabulate import tabulate
 from speedgaps_agents import Task, compare
 from speedgaps_agents.evaluation import Comparison, report, tables
 from speedgaps_agents.evaluation.comparing import REFERENCE
-from speedgaps_agents.evaluation.comparison import METRICS
 from speedgaps_agents.evaluation.sweeps import Sweep
+from speedgaps_agents.evaluation.tables import METRICS
 from speedgaps_agents.loading import BUILT_IN
 from speedgaps_env import ENV_IDS, FEATURE_IDS, LADDER_IDS
 from speedgaps_env.errors import InputError

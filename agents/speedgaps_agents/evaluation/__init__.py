@@ -3,7 +3,7 @@
 `evaluating` loads the `entrants`, and makes a `contest` for each id. There each one `play`s, which
 gives a game log, and a `judge` reads that log for `regret` or `hindsight`. The log of a training
 gives the `learning` score. All that becomes `results`, which `tables` prints and `storage` saves.
-`comparing` joins results into `sweeps`, the runs of each method.
+`comparing` joins results into `sweeps`, the runs of each method, and those into a `comparison`.
 """
 
 from speedgaps_agents.evaluation.comparing import compare

@@ -1,9 +1,8 @@
 """What `compare` returns: methods by ids, their overall scores, and their differences."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import combinations
 from typing import NamedTuple, get_args
 
@@ -11,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from speedgaps_agents.evaluation import protocol, tables
+from speedgaps_agents.evaluation.comparison_tables import tables_of
 from speedgaps_agents.evaluation.intervals import Estimate
 from speedgaps_agents.evaluation.results import AgentResult
 from speedgaps_agents.evaluation.sweeps import (
@@ -20,22 +20,10 @@ from speedgaps_agents.evaluation.sweeps import (
     partly_overlap,
     weighted_sum,
 )
-from speedgaps_agents.evaluation.tables import Table
+from speedgaps_agents.evaluation.tables import METRICS
 from speedgaps_agents.loading.lineup import as_list
 from speedgaps_agents.task import Task
-from speedgaps_env.errors import InputError, UnknownNameError, one_of, true_or_false
-
-
-class _Shown(NamedTuple):
-    title: str
-    format: str
-
-
-METRICS = {
-    "final": _Shown("final score", ".3f"),
-    "learning": _Shown("learning score", ".3f"),
-    "chance": _Shown("chance of winning", ".2%"),
-}
+from speedgaps_env.errors import InputError, UnknownNameError, one_of
 
 
 class Section(NamedTuple):
@@ -110,7 +98,7 @@ class Comparison:
             )
         if reason := self._why_no_difference(method, other, envs, metric):
             raise InputError(reason)
-        found = self._lead(method, other, envs, metric)
+        found = self.lead(method, other, envs, metric)
         if found is None:
             raise InputError(
                 f"{method} and {other} do not both have a {METRICS[metric].title}. A score needs "
@@ -167,15 +155,15 @@ class Comparison:
             scores: Whether the cells are scores, or win rates. By default they are scores if the
                 method `against` has a learning score.
         """
-        return "\n\n".join(table.text() for table in self._tables(scores, notes_once=True))
+        return "\n\n".join(table.text() for table in tables_of(self, scores, notes_once=True))
 
     def markdown(self, scores: bool | None = None) -> str:
         """The tables in Markdown. `scores` is as for `text`."""
-        return "\n".join(table.markdown() for table in self._tables(scores, notes_once=True))
+        return "\n".join(table.markdown() for table in tables_of(self, scores, notes_once=True))
 
     def latex(self, scores: bool | None = None) -> str:
         """Each table as a `tabular` that needs no package. `scores` is as for `text`."""
-        return "\n".join(table.latex() for table in self._tables(scores, notes_once=False))
+        return "\n".join(table.latex() for table in tables_of(self, scores, notes_once=False))
 
     # What tables and plots are made from
 
@@ -189,6 +177,16 @@ class Comparison:
         sections = [Section(envs, "overall") for envs in tracks]
         others = tuple(env for env in self.columns if not any(env in envs for envs in tracks))
         return [*sections, Section(others, "")] if others else sections
+
+    def lead(self, method: str, other: str, envs: Sequence[str], metric: Metric) -> Estimate | None:
+        """The difference of two methods' means over `envs`. None where there is none."""
+        if not set(envs) <= self.methods[method].keys() & self.methods[other].keys():
+            return None
+        if self._why_no_difference(method, other, envs, metric):
+            return None
+        ahead = [(1 / len(envs), self.methods[method][env]) for env in envs]
+        behind = [(-1 / len(envs), self.methods[other][env]) for env in envs]
+        return weighted_sum(ahead + behind, metric)
 
     def runs_of(self, method: str, envs: Sequence[str]) -> list[AgentResult]:
         """A method's runs on those of `envs` that it has played."""
@@ -284,128 +282,3 @@ class Comparison:
             if envs in filled and self.methods[method][envs[0]].runs[0].track == track:
                 return envs
         return filled[0] if filled else ()
-
-    def _lead(
-        self, method: str, other: str, envs: Sequence[str], metric: Metric
-    ) -> Estimate | None:
-        if not set(envs) <= self.methods[method].keys() & self.methods[other].keys():
-            return None
-        if self._why_no_difference(method, other, envs, metric):
-            return None
-        ahead = [(1 / len(envs), self.methods[method][env]) for env in envs]
-        behind = [(-1 / len(envs), self.methods[other][env]) for env in envs]
-        return weighted_sum(ahead + behind, metric)
-
-    # The tables
-
-    def _tables(self, scores: bool | None, notes_once: bool) -> Iterator[Table]:
-        if scores is not None:
-            scores = true_or_false("scores", scores)
-        else:
-            runs = self.runs_of(self.against, list(self.columns)) if self.against else []
-            all_runs = [run for name in self for run in self.runs_of(name, list(self.columns))]
-            scores = any(run.learning for run in runs) and all(run.scale for run in all_runs)
-        for section in self.sections:
-            methods = [name for name in self.methods if self.runs_of(name, section.envs)]
-            if scores:
-                found = self._score_tables(section, methods)
-            else:
-                found = [self._win_rate_table(section, methods)]
-            found += self._difference_tables(section, methods)
-            notes = [
-                "×N is the mean of N runs. With one run, an interval is for that agent alone, "
-                "and a learning score has none.",
-                *self.notes(methods, section.envs),
-            ]
-            shown = [table for table in found if table.rows]
-            for table in shown:
-                has_notes = not notes_once or table is shown[-1]
-                yield table._replace(notes=notes) if has_notes else table
-
-    def _win_rate_table(self, section: Section, methods: list[str]) -> Table:
-        def win_rate(method: str, env: str) -> str:
-            cell = self.methods[method].get(env)
-            if cell is None or not cell.runs[0].num_games:
-                return ""
-            return tables.percent(cell.mean, cell.interval) + _count_of_runs(cell)
-
-        rows = {}
-        for method in methods:
-            rows[method] = {str(self.columns[env]): win_rate(method, env) for env in section.envs}
-            if section.mean_title or len(section.envs) == 1:
-                score = self.mean(method, section.envs)
-                heading = f"score, {section.mean_title}" if section.mean_title else "score"
-                rows[method][heading] = tables.with_interval(score) if score else ""
-        return self._table("Win rate", section, rows)
-
-    def _score_tables(self, section: Section, methods: list[str]) -> list[Table]:
-        for env in section.envs:
-            cell = next(self.methods[name][env] for name in methods if env in self.methods[name])
-            if cell.runs[0].scale is None:
-                raise InputError(f"{cell.name} has no score: only an id's own rules and suites do")
-        found = []
-        metrics: list[Metric] = ["final", "learning"]
-        for metric in metrics:
-            rows = {}
-            for method in methods:
-                mean = partial(self.mean, method, metric=metric)
-                rows[method] = self._figures(section, mean, METRICS[metric].format)
-                for env, cell in self.methods[method].items():
-                    if rows[method].get(heading := str(self.columns[env])):
-                        rows[method][heading] += _count_of_runs(cell)
-            found.append(self._table(METRICS[metric].title.capitalize(), section, rows))
-        return found
-
-    def _difference_tables(self, section: Section, methods: list[str]) -> list[Table]:
-        if self.against is None or self.against not in methods:
-            return []
-        has_score = all(run.scale for run in self.runs_of(self.against, section.envs))
-        metrics: list[Metric] = ["final" if has_score else "chance", "learning"]
-        found = []
-        for metric in metrics:
-            title, spec = METRICS[metric]
-            rows = {
-                other: self._figures(
-                    section, partial(self._lead, self.against, other, metric=metric), f"+{spec}"
-                )
-                for other in methods
-                if other != self.against
-            }
-            heading = f"{self.against} minus"
-            found.append(self._table(f"Difference in {title}", section, rows, heading))
-        return found
-
-    def _figures(
-        self, section: Section, figure: Callable[[Sequence[str]], Estimate | None], spec: str
-    ) -> dict[str, str]:
-        """By heading, a figure for each id of a section and for their mean."""
-        spans: dict[str, Sequence[str]] = {str(self.columns[env]): [env] for env in section.envs}
-        if section.mean_title:
-            spans[section.mean_title] = section.envs
-        found = {heading: figure(envs) for heading, envs in spans.items()}
-        return {key: tables.with_interval(one, spec) if one else "" for key, one in found.items()}
-
-    def _table(
-        self,
-        title: str,
-        section: Section,
-        figures: dict[str, dict[str, str]],
-        first_heading: str = "method",
-    ) -> Table:
-        """A row for each method that has any figure, with what tells its runs from others."""
-        rows = []
-        for method, cells in figures.items():
-            if any(cells.values()):
-                runs = self.runs_of(method, section.envs)
-                described = {
-                    first_heading: method,
-                    "track": tables.track_of(runs, self.departures_of(method, section.envs)),
-                    "steps": tables.steps_of(runs),
-                    "plays": ", ".join(tables.manners_of(*runs)),
-                }
-                rows.append(described | cells)
-        return Table(title, tables.without_empty_columns(rows) if rows else [])
-
-
-def _count_of_runs(cell: Sweep) -> str:
-    return f" ×{len(cell.runs)}" if len(cell.runs) > 1 else ""

@@ -37,6 +37,18 @@ _LATEX = {letter: f"\\{letter}" for letter in "&%$#_{}"} | {
 }
 
 
+class _Shown(NamedTuple):
+    title: str
+    format: str
+
+
+METRICS = {
+    "final": _Shown("final score", ".3f"),
+    "learning": _Shown("learning score", ".3f"),
+    "chance": _Shown("chance of winning", ".2%"),
+}
+
+
 class Table(NamedTuple):
     title: str
     rows: list[dict[str, str]]

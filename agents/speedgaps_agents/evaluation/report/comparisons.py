@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from speedgaps_agents.evaluation import tables
-from speedgaps_agents.evaluation.comparison import METRICS, Comparison
+from speedgaps_agents.evaluation.comparison import Comparison
 from speedgaps_agents.evaluation.intervals import Estimate
 from speedgaps_agents.evaluation.report import curves, style
+from speedgaps_agents.evaluation.tables import METRICS
 from speedgaps_env import LADDER_IDS
 from speedgaps_env.errors import InputError, one_of
 
