@@ -11,7 +11,7 @@ from speedgaps_agents import Task, evaluate, train
 from speedgaps_agents.evaluation import protocol
 from speedgaps_agents.evaluation.comparing import REFERENCE
 from speedgaps_agents.loading import BUILT_IN, built_in
-from speedgaps_env import FEATURE_IDS, ids
+from speedgaps_env import ids
 
 DEFAULT_TRAINING = "train.py"
 FULL_DECKS = "BlueMoon-v0", "Gaps-v0"
@@ -19,7 +19,7 @@ FULL_DECKS = "BlueMoon-v0", "Gaps-v0"
 
 def measure_built_in(agent: str) -> None:
     # Only `random` plays otherwise on a features id.
-    for env in [*ids.registered, *FEATURE_IDS] if agent == "random" else ids.registered:
+    for env in ids.all_ids() if agent == "random" else ids.registered:
         path = REFERENCE / agent / f"{env}-0.json.gz"
         if agent in built_in(Task(env).game) and not path.exists():
             print(f"{agent} on {env}", file=sys.stderr)

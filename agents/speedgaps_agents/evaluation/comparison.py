@@ -96,14 +96,13 @@ class Comparison:
                 f"{method} and {other} do not both have {env or 'every id of the table'}. "
                 f"Name one of the ids that they share, as env: {', '.join(shared) or 'none'}"
             )
-        if reason := self._why_no_difference(method, other, envs, metric):
-            raise InputError(reason)
         found = self.lead(method, other, envs, metric)
         if found is None:
-            raise InputError(
+            lacks_metric = (
                 f"{method} and {other} do not both have a {METRICS[metric].title}. A score needs "
                 "an id's own rules and a suite, and the figures of learning need a log"
             )
+            raise InputError(self._why_not_comparable(method, other, envs, metric) or lacks_metric)
         return found
 
     def mean(self, method: str, envs: Sequence[str], metric: Metric = "final") -> Estimate | None:
@@ -179,10 +178,10 @@ class Comparison:
         return [*sections, Section(others, "")] if others else sections
 
     def lead(self, method: str, other: str, envs: Sequence[str], metric: Metric) -> Estimate | None:
-        """The difference of two methods' means over `envs`. None where there is none."""
+        """One method's mean over `envs` less another's. None where `difference` would refuse."""
         if not set(envs) <= self.methods[method].keys() & self.methods[other].keys():
             return None
-        if self._why_no_difference(method, other, envs, metric):
+        if self._why_not_comparable(method, other, envs, metric):
             return None
         ahead = [(1 / len(envs), self.methods[method][env]) for env in envs]
         behind = [(-1 / len(envs), self.methods[other][env]) for env in envs]
@@ -220,7 +219,7 @@ class Comparison:
         notes += tables.protocol_notes({name: self.departures_of(name, envs) for name in methods})
         return notes + [f"{origin} is {tables.PARTIAL}" for origin in self.stopped]
 
-    def _why_no_difference(
+    def _why_not_comparable(
         self, method: str, other: str, envs: Sequence[str], metric: Metric
     ) -> str | None:
         if self._share_some_runs(method, other, envs):
