@@ -73,7 +73,8 @@ def evaluate(
         seed: For the agents that need randomness.
         batch_size: The most boards that an agent gets at once. No result depends on it, unless an
             agent has randomness that `reset(seeds)` does not fix for each board.
-        workers: A number of processes, or a `Workers`. The same holds for it.
+        workers: A number of processes, or a `Workers`. No result depends on it, with the same
+            exception as for `batch_size`.
         progress: Whether to show a progress bar on a terminal.
         transcripts: The file that gets each prompt and reply of the agents that read text. By
             default a new one under `runs/transcripts/`.
